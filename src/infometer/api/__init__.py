@@ -1,0 +1,1 @@
+"""Public functions and classes that check input and join the layers below."""

@@ -1,0 +1,1 @@
+"""The table jobs: a source in, a result out."""

@@ -1,0 +1,1 @@
+"""Exact mathematics, with no I/O."""

@@ -1,0 +1,1 @@
+"""Drop-in parts for scikit-learn."""
