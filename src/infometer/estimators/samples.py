@@ -1,5 +1,6 @@
 """What the row-based estimators take and give."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ Integers = NDArray[np.int64]
 
 AT_CEILING = "at the estimator's ceiling"
 CONSTANT = "constant"
+IDENTIFIER = "an identifier: every row has its own value"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,10 @@ class Sample:
         """The number of numeric columns."""
         return int(self.numbers.shape[1])
 
+    def select(self, rows: Integers) -> "Sample":
+        """Some of the rows."""
+        return Sample(self.numbers[rows], None if self.labels is None else self.labels[rows])
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -54,6 +60,13 @@ class Estimate:
     n: int
     method: str
     note: str = ""
+
+    @classmethod
+    def bounded(
+        cls, value: float, low: float, high: float, p_value: float, n: int, method: str, note: str
+    ) -> "Estimate":
+        """An estimate whose interval reaches up to 0, and goes below 0 only as far as the value does."""
+        return cls(value, min(value, max(low, 0.0)), max(high, 0.0), p_value, n, method, note)
 
 
 def common_length(x: Sample, y: Sample | None, given: Sample | None, *, needed: int, method: str) -> int:
@@ -68,3 +81,37 @@ def common_length(x: Sample, y: Sample | None, given: Sample | None, *, needed: 
             f"{method} needs at least {needed} rows, and there are {len(x):,}. Supply more rows."
         )
     return len(x)
+
+
+def mixed_entropy(x: Sample, differential_entropy: Callable[[Floats], float]) -> float:
+    """H(stratum) + h(finite numbers | stratum), a stratum being one pattern of labels, NaNs and infinities.
+
+    A stratum too small for an estimate of its own borrows one from all rows with the same finite columns.
+    """
+    finite = np.isfinite(x.numbers)
+    if x.labels is None and x.dimensions and finite.all():
+        return differential_entropy(x.numbers)
+    pattern = np.nan_to_num(np.where(finite, 0.0, x.numbers), nan=1, posinf=2, neginf=3).astype(np.int64)
+    labels = np.zeros(len(x), np.int64) if x.labels is None else x.labels
+    _, strata, sizes = np.unique(
+        np.column_stack([pattern, labels]), axis=0, return_inverse=True, return_counts=True
+    )
+    total = float(sizes @ np.log(len(x) / sizes))
+    borrowed: dict[bytes, float] = {}
+    for rows in np.split(np.argsort(strata), np.cumsum(sizes)[:-1]):
+        present = finite[rows[0]]
+        if not present.any():
+            continue
+        needed = int(present.sum()) + 5
+        if len(rows) >= needed:
+            total += len(rows) * differential_entropy(x.numbers[rows][:, present])
+            continue
+        if present.tobytes() not in borrowed:
+            donors = x.numbers[finite[:, present].all(axis=1)][:, present]
+            if len(donors) < needed:
+                raise InputError(
+                    f"Entropy needs at least {needed} rows with finite numbers, and there are {len(donors)}."
+                )
+            borrowed[present.tobytes()] = differential_entropy(donors)
+        total += len(rows) * borrowed[present.tobytes()]
+    return total / len(x)

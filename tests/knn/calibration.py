@@ -1,0 +1,97 @@
+"""How often p-values raise a false alarm and intervals hold the truth: python -m tests.knn.calibration"""
+
+import sys
+
+import numpy as np
+from scipy import integrate, stats
+
+from infometer.estimators.gaussian import Gaussian
+from infometer.estimators.knn import KNN
+from infometer.estimators.multivariate import Multivariate
+from tests.knn.helpers import R, categories, numbers
+
+
+def two_class_information(shift):
+    """For equally likely classes whose unit normals lie `shift` apart."""
+
+    def density(t):
+        return (stats.norm.pdf(t) + stats.norm.pdf(t - shift)) / 2
+
+    return (
+        integrate.quad(lambda t: -density(t) * np.log(density(t)), -10, 10 + shift)[0] - stats.norm.entropy()
+    )
+
+
+def _normal(correlation):
+    return -np.log1p(-(correlation**2)) / 2
+
+
+# Each case turns six independent normal columns into (x, y) or (x, y, given).
+NULLS = {
+    "two numbers": lambda a, b, *_: (numbers(a), numbers(b)),
+    "number, class": lambda a, b, *_: (numbers(a), categories(b > 0)),
+    "number, 2% class": lambda a, b, *_: (numbers(a), categories(b > 2.05)),
+    "two binary columns": lambda a, b, *_: (categories(a > 0), categories(b > 0.5)),
+    "mostly zero, rounded": lambda a, b, *_: (numbers(np.maximum(a, 1)), numbers(b.round(1))),
+    "two vectors": lambda a, b, c, d, *_: (numbers(a, b), numbers(c, d)),
+    "given a class": lambda a, b, c, *_: (
+        numbers(a + 2 * (c > 0)),
+        numbers(b + 2 * (c > 0)),
+        categories(c > 0),
+    ),
+    "given a number": lambda a, b, c, *_: (numbers(a + c), numbers(b + c), numbers(c)),
+    "given a number, curved": lambda a, b, c, *_: (numbers(a + c**2), numbers(b + c**2), numbers(c)),
+    "given three numbers": lambda a, b, c, d, e, _: (
+        numbers(a + c + d),
+        numbers(b + c + d),
+        numbers(c, d, e),
+    ),
+}
+DEPENDENT = {
+    "correlation 0.3": (lambda a, b, *_: (numbers(a), numbers(0.3 * a + 0.91**0.5 * b)), _normal(0.3)),
+    "correlation 0.8": (lambda a, b, *_: (numbers(a), numbers(0.8 * a + 0.6 * b)), _normal(0.8)),
+    "number, class": (
+        lambda a, b, *_: (numbers(a + 1.5 * (b > 0)), categories(b > 0)),
+        two_class_information(1.5),
+    ),
+    "two binary columns": (
+        lambda a, b, *_: (categories(a > 0), categories((a > 0) ^ (b > stats.norm.ppf(0.7)))),
+        np.log(2) - stats.entropy([0.3, 0.7]),
+    ),
+    "two vectors": (lambda a, b, c, d, *_: (numbers(a, b), numbers(a + c, b + d)), np.log(2)),
+    "given a number": (lambda a, b, c, *_: (numbers(a + c), numbers(a + b + c), numbers(c)), np.log(2) / 2),
+}
+
+
+def simulate(estimator, case, trials, rows):
+    return [estimator.estimate(*case(*R(trial).normal(size=(6, rows))), threads=1) for trial in range(trials)]
+
+
+def run(trials=1000, rows=500):
+    for estimator in (KNN(), Gaussian(copula=True), Multivariate()):
+        print(f"{estimator}\n  share of p-values below 0.05, 0.01, 0.001 with no dependence; mean estimate")
+        for name, case in NULLS.items():
+            if not isinstance(estimator, Multivariate) or name == "two vectors":
+                estimates = simulate(estimator, case, trials, rows)
+                shares = [
+                    np.mean([each.p_value < level for each in estimates]) for level in (0.05, 0.01, 0.001)
+                ]
+                print(
+                    f"    {name:24}",
+                    *(f"{share:.4f}" for share in shares),
+                    f"{np.mean([each.value for each in estimates]):8.4f}",
+                    flush=True,
+                )
+        print("  share of 95% intervals that hold the truth; mean error")
+        for name, (case, truth) in DEPENDENT.items():
+            if not isinstance(estimator, Multivariate) or name == "two vectors":
+                estimates = simulate(estimator, case, trials, rows)
+                held = np.mean([each.low <= truth <= each.high for each in estimates])
+                print(
+                    f"    {name:24} {held:.3f} {np.mean([each.value for each in estimates]) - truth:8.4f}",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    run(*map(int, sys.argv[1:]))
