@@ -1,0 +1,125 @@
+"""Dates and times in their common spellings."""
+
+import polars as pl
+
+from infometer.errors import InputError
+from infometer.sources.files.options import ReadOptions, option
+from infometer.sources.files.strays import accept_strays
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])
+} | {"sept": 9}
+_TIME = (
+    r"(?<hour>[0-9]{1,2})[:.](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2})(?<fraction>[.,][0-9]{1,9})?)?"
+    r" ?(?<half>[ap]m)?"
+)
+_DATE = (
+    r"^(?<first>[0-9]{4}|[0-9]{1,2}|[a-z]{3,9})(?<mark>[-/. ]) ?(?<middle>[0-9]{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
+    r"(?:[-/., ] ?(?<last>[0-9]{4}|[0-9]{1,2}))?"
+    rf"(?:(?:t|,? +){_TIME} ?(?:z|utc|gmt)?(?:(?<zone_sign>[-+])(?<zone_hour>[0-9]{{2}}):?(?<zone_minute>[0-9]{{2}})?)?)?$"
+)
+_ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+# Which parts are the year, the month and the day.
+_ORDERS = {
+    "dmy": ("last", "middle", "first"),
+    "mdy": ("last", "first", "middle"),
+    "ymd": ("first", "middle", "last"),
+}
+
+
+def read_dates(values: pl.DataFrame, options: ReadOptions, notes: list[str]) -> dict[str, pl.Series]:
+    """The columns of `values` that hold dates or times of day. Missing cells are already null."""
+    candidates = {}
+    for text in values:
+        readings = _best_readings(text, options.date_order)
+        reading = next(iter(readings.values()))
+        if 2 * reading.count() > text.count() and accept_strays(text, reading, "dates or times", notes):
+            candidates[text.name] = readings
+    proved = {min(readings) for readings in candidates.values() if len(readings) == 1} & {"dmy", "mdy"}
+    return {name: _settled(values[name], readings, proved) for name, readings in candidates.items()}
+
+
+def _settled(text: pl.Series, readings: dict[str, pl.Series], proved: set[str]) -> pl.Series:
+    if len(readings) == 1:
+        return next(iter(readings.values()))
+    if len(proved) == 1:
+        return readings[min(proved)]
+    differing = text.filter(readings["dmy"].ne_missing(readings["mdy"]))
+    if differing.is_empty():
+        return readings["dmy"]
+    raise InputError(
+        f"In column {text.name!r}, {differing[0]!r} may have the day or the month first, and no other date "
+        f'settles it. Give {option("date_order")} as "dmy" or "mdy".'
+    )
+
+
+def _best_readings(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
+    """The reading that fits most cells; two of them if day and month can swap."""
+    size = text.str.len_bytes().max()
+    if isinstance(size, int) and size in _ISO_FORMATS and text.str.contains("^[0-9]{4}-").all():
+        iso = text.str.strptime(
+            pl.Date if size == 10 else pl.Datetime("us"), _ISO_FORMATS[size], strict=False
+        )
+        if iso.count() == text.count():
+            return {"iso": iso}
+    cell = pl.first().str.to_lowercase()
+    parts = text.to_frame().select(cell.str.extract_groups(_DATE).struct.unnest())
+    orders = [order] if order else ["dmy"] if (parts["mark"] == ".").all() else ["dmy", "mdy"]
+    readings = {name: _dates(parts, name).alias(text.name) for name in orders}
+    most = max(reading.count() for reading in readings.values())
+    if most < text.count():
+        clock = text.to_frame().select(cell.str.extract_groups(f"^{_TIME}$").struct.unnest())
+        times = clock.select(_clock().str.to_time("%H:%M:%S%.f", strict=False).alias(text.name)).to_series()
+        # 12.30 alone is a number, and a stopwatch's 45:10 is no time of day.
+        plausible = text.str.contains(r":|^[0-9]{2}\.[0-9]{2}\.[0-9]{2}$").all()
+        if plausible and most < times.count() == clock["hour"].count():
+            return {"time": times}
+    return {name: reading for name, reading in readings.items() if reading.count() == most}
+
+
+def _number(part: str) -> pl.Expr:
+    return pl.col(part).cast(pl.Int32, strict=False)
+
+
+def _clock() -> pl.Expr:
+    hour = _number("hour").fill_null(0)
+    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))
+    fraction = pl.col("fraction").str.replace(",", ".", literal=True).fill_null("")
+    return pl.format("{}:{}:{}{}", hour, pl.col("minute"), pl.col("second").fill_null("00"), fraction)
+
+
+def _dates(parts: pl.DataFrame, order: str) -> pl.Series:
+    """A four-digit year or a month's name fixes a cell's order; `order` serves the rest."""
+    size = {part: pl.col(part).str.len_bytes() for part in ("first", "middle", "last")}
+    is_named = {part: pl.col(part).is_in(list(_MONTHS)) for part in ("first", "middle")}
+
+    def component(index: int) -> pl.Expr:
+        return (
+            pl.when(is_named["first"])
+            .then(_ORDERS["mdy"][index])
+            .when(size["first"] == 4)
+            .then(_ORDERS["ymd"][index])
+            .when(is_named["middle"])
+            .then(_ORDERS["dmy"][index])
+            .otherwise(_ORDERS[order][index])
+        )
+
+    is_year_and_month = (size["first"] == 4) & (size["middle"] == 2) & (pl.col("mark") == "-")
+    # A version such as 1.2.10 is no date.
+    is_version = (pl.col("mark") == ".") & (size["last"] < 4) & (size["first"] + size["middle"] < 4)
+    parts = parts.with_columns(
+        year=pl.when(~is_version.fill_null(False)).then(component(0)),
+        month=component(1).replace({name: str(number) for name, number in _MONTHS.items()}),
+        day=component(2).fill_null(pl.when(is_year_and_month).then(pl.lit("1"))),
+    )
+    digits, year = pl.col("year").str.len_bytes(), _number("year")
+    year = pl.when(digits == 4).then(year).when(digits == 2).then(year + 1900 + 100 * (year < 69))
+    date = pl.format("{}-{}-{}", year, _number("month"), _number("day"))
+    if not parts["hour"].count():
+        return parts.select(date.str.to_date("%Y-%m-%d", strict=False)).to_series()
+    written = pl.format("{} {}", date, _clock().fill_null("0:00:00"))
+    moment = written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    offset = (60 * _number("zone_hour") + _number("zone_minute").fill_null(0)).fill_null(0)
+    offset = pl.when(pl.col("zone_sign") == "-").then(-offset).otherwise(offset)
+    return parts.select(moment - pl.duration(minutes=offset)).to_series()

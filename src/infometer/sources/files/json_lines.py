@@ -1,0 +1,81 @@
+"""JSON Lines, and a JSON array of records."""
+
+import io
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from infometer.errors import InputError
+from infometer.sources.files.content import Content
+from infometer.sources.files.options import ReadOptions
+from infometer.sources.files.raw import RawTable
+
+_FLAT_TYPES = (pl.Int64, pl.Float64, pl.Boolean, pl.String, pl.Null)
+
+
+def read_json(content: Content, options: ReadOptions) -> RawTable:
+    frame = _read_flat(content)
+    if frame is None:
+        frame = _read_as_text(content)
+    raw = RawTable(frame)
+    return RawTable(raw.with_text([name for name in options.text_columns if name in frame.columns]))
+
+
+def _read_flat(content: Content) -> pl.DataFrame | None:
+    """The fast way, for records that hold only plain values."""
+    with suppress(pl.exceptions.PolarsError), content.open() as stream:
+        if stream.read(1) == b"{":
+            stream.seek(0)
+            frame = pl.read_ndjson(stream, infer_schema_length=None)
+            if all(dtype in _FLAT_TYPES for dtype in frame.dtypes):
+                return frame.cast({pl.Null: pl.String})
+    return None
+
+
+def _read_as_text(content: Content) -> pl.DataFrame:
+    """The careful way: nested objects become columns such as "a.b", and lists stay JSON text."""
+    rows = [dict(_flattened(record, "")) for record in _records(content)]
+    names = dict.fromkeys(name for row in rows for name in row)
+    # An object that is null in some records is already there as its fields.
+    parents = {name.rpartition(".")[0] for name in names}
+    columns = [pl.Series(name, [row.get(name) for row in rows], pl.String) for name in names]
+    return pl.DataFrame([column for column in columns if column.count() or column.name not in parents])
+
+
+def _records(content: Content) -> Iterator[dict[str, Any]]:
+    text = content.read().decode("utf-8-sig")
+    first_line = text.lstrip().partition("\n")[0].strip()
+    is_document = first_line.startswith("[") or first_line == "{"
+    for number, line in enumerate([text] if is_document else io.StringIO(text), 1):
+        if not line.strip():
+            continue
+        try:
+            value = json.loads(line.rstrip())
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"Line {number + getattr(error, 'lineno', 1) - 1} is not valid JSON "
+                f"({getattr(error, 'msg', 'nested too deeply')}). The file may be cut short; if not, correct that line."
+            ) from None
+        for record in value if isinstance(value, list) else [value]:
+            if not isinstance(record, dict):
+                raise InputError(f'Line {number} holds something other than records such as {{"name": 1}}.')
+            yield record
+
+
+def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
+    for key, value in record.items():
+        name = _valid(prefix + key)
+        if isinstance(value, dict):
+            yield from _flattened(value, name + ".")
+        elif value is None:
+            yield name, None
+        else:
+            yield name, _valid(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def _valid(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which is not Unicode."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,0 +1,33 @@
+"""One file's table before its text is given types."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class RawTable:
+    frame: pl.DataFrame
+    """Columns whose type is already certain have it; the rest are text."""
+    header: list[str] | None = None
+    """For a grid of cells, the header as written. Formats that name their fields have none."""
+    separator: str | None = None
+    decimal: str | None = None
+    """The decimal mark that the typed columns prove."""
+    as_text: Callable[[list[str]], pl.DataFrame] | None = None
+    """Reads typed columns again, as they were written."""
+    notes: list[str] = field(default_factory=list)
+
+    def with_text(self, names: list[str]) -> pl.DataFrame:
+        if not names:
+            return self.frame
+        if self.as_text is None:
+            return self.frame.cast(dict.fromkeys(names, pl.String))
+        return self.frame.with_columns(self.as_text(names))
+
+
+def positions(all_names: list[str], names: list[str]) -> pl.Expr:
+    """Select columns by position: Polars would take a name such as "*" or "^a$" for a pattern."""
+    index = {name: position for position, name in enumerate(all_names)}
+    return pl.nth([index[name] for name in names])

@@ -1,0 +1,110 @@
+"""Rows and columns of a grid that are not data: empty ones, repeated headers, totals and footnotes."""
+
+import math
+import re
+from typing import Any
+
+import polars as pl
+
+from infometer.sources.files.options import ReadOptions
+from infometer.sources.files.wording import counted, listed, quoted
+
+_FOOTER_ROWS = 10
+_TOTAL = r"(?i)(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|итого|合计|合計)( ?\(.*\))?:?"
+_STATISTIC = r"(?i)(mean|average|median|min|max|count|sd|std):?"
+_FOOTNOTE = r"(?i)#|```|\*|(sources?|notes?)\b.*:"
+
+
+def tidy(frame: pl.DataFrame, header: list[str], options: ReadOptions, notes: list[str]) -> pl.DataFrame:
+    frame = _without_repeated_headers(frame, header, notes)
+    frame = _without_footer(frame, options, notes)
+    if _may_have_empty_rows(frame):
+        frame = frame.filter(~_is_empty_row(frame))
+    return frame
+
+
+def _may_have_empty_rows(frame: pl.DataFrame) -> bool:
+    return all(column.has_nulls() or column.dtype == pl.String for column in frame)
+
+
+def _is_empty_row(frame: pl.DataFrame) -> pl.Series:
+    blank_text = pl.col(pl.String).str.strip_chars().fill_null("") == ""
+    return frame.select(pl.all_horizontal(blank_text, pl.exclude(pl.String).is_null())).to_series()
+
+
+def _without_repeated_headers(frame: pl.DataFrame, header: list[str], notes: list[str]) -> pl.DataFrame:
+    """Files joined with `cat` have these. They leave every named column as text."""
+    named = [(index, cell) for index, cell in enumerate(header) if cell]
+    if len(named) < 2 or any(frame.to_series(index).dtype != pl.String for index, _ in named):
+        return frame
+    same = [pl.nth(index).str.strip_chars(" \ufeff").eq_missing(cell) for index, cell in named[:5]]
+    kept = frame.filter(~pl.all_horizontal(same))
+    if kept.height < frame.height:
+        notes.append(f"Set aside {counted(frame.height - kept.height, 'row')} repeating the header.")
+    return kept
+
+
+def _filled(row: tuple[Any, ...]) -> list[Any]:
+    cells = (cell.strip() if isinstance(cell, str) else cell for cell in row)
+    return [cell for cell in cells if cell is not None and cell != ""]
+
+
+def _without_footer(frame: pl.DataFrame, options: ReadOptions, notes: list[str]) -> pl.DataFrame:
+    if frame.height and not _filled(frame.row(-1)):
+        last_filled = (~_is_empty_row(frame)).arg_true().max()
+        frame = frame.head(last_filled + 1 if isinstance(last_filled, int) else 0)
+    if footnotes := _count_footnotes(frame):
+        texts = [cell for row in frame.tail(footnotes).rows() for cell in _filled(row)]
+        notes.append(f"Set aside the text below the table: {listed(texts)}.")
+        frame = frame.head(-footnotes)
+    if options.totals is False or frame.height < 3:
+        return frame
+    if totals := _count_totals(frame) or int(bool(options.totals)):
+        first = next(iter(_filled(frame.row(-totals))), "")
+        remedy = "" if options.totals else " To keep it, give --no-totals (totals=False in Python)."
+        rows = "row" if totals == 1 else f"{totals} rows"
+        notes.append(f"Set aside the last {rows} as totals, starting {quoted(str(first))}.{remedy}")
+        return frame.head(-totals)
+    return frame
+
+
+def _count_footnotes(frame: pl.DataFrame) -> int:
+    """Last rows with one cell of text, which follow an empty row or start as footnotes do."""
+    count = 0
+    for back in range(1, min(_FOOTER_ROWS, frame.height) if frame.width > 1 else 0):
+        row = frame.row(-back)
+        cells = _filled(row)
+        if len(cells) > 1 or (cells and not (isinstance(row[0], str) and row[0].strip())):
+            break
+        if not cells or re.match(_FOOTNOTE, cells[0]):
+            count = back
+    return count
+
+
+def _count_totals(frame: pl.DataFrame) -> int:
+    count = 0
+    for back in range(1, min(_FOOTER_ROWS, frame.height - 1)):
+        row = frame.row(-back)
+        index, label = next(
+            ((i, cell) for i, cell in enumerate(row) if isinstance(cell, str) and cell.strip()), (0, "")
+        )
+        is_total = re.fullmatch(_TOTAL, label.strip())
+        if (
+            not (is_total or re.fullmatch(_STATISTIC, label.strip()))
+            or (frame.to_series(index) == label).sum() > 1
+        ):
+            break
+        if is_total or count:
+            count = back
+    return count or int(_is_unlabelled_total(frame))
+
+
+def _is_unlabelled_total(frame: pl.DataFrame) -> bool:
+    """A last row that is blank wherever the table has text, and holds the sum of each numeric column."""
+    last = frame.row(-1)
+    if None not in last or any(isinstance(cell, str) for cell in last) or frame.height < 5:
+        return False
+    sums = [(cell, frame.to_series(index).head(-1).sum()) for index, cell in enumerate(last) if cell]
+    return bool(sums) and all(
+        math.isclose(cell, total, rel_tol=1e-6) and abs(cell) > 1 for cell, total in sums
+    )
