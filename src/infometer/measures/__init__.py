@@ -1,1 +1,1 @@
-"""Exact mathematics, with no I/O."""
+"""Exact mathematics, in nats, with no I/O."""
