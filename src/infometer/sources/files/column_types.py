@@ -27,7 +27,7 @@ def assign_types(
     missing = missing_among_values(options)
     text, has_missing, has_numbers = _cleaned(frame.select(positions(frame.columns, names)), missing)
     numbers, dates, booleans = [], [], []
-    for name, cells in _glance(text, has_missing, missing).items():
+    for name, cells in _glance(text, missing).items():
         if name in options.text_columns:
             continue
         if not cells or all(cell.lower() in ("true", "false") for cell in cells):
@@ -53,26 +53,37 @@ def assign_types(
         from infometer.sources.files.numbers import read_numbers
 
         typed |= read_numbers(values(numbers), options, separator, decimals, notes)
-    typed |= _with_missing(
-        [text[name] for name in names if name in has_missing - typed.keys()], options, notes
-    )
+    if untyped := [name for name in names if name in has_missing and name not in typed]:
+        typed |= _with_missing(text.select(positions(names, untyped)), options, notes).to_dict()
     columns = text.to_dict() | typed
     return pl.DataFrame([columns.get(column.name, column) for column in frame])
 
 
 def _cleaned(text: pl.DataFrame, missing: frozenset[str]) -> tuple[pl.DataFrame, set[str], set[str]]:
     """The text without padding, and the columns that hold a missing spelling and that hold a number."""
-    cell = pl.all()
+    cell = pl.col("cell")
     stripped = cell.str.strip_chars(_PADDING)
     size = cell.str.len_bytes()
-    questions = [
-        (stripped.str.len_bytes() != size) | (cell.str.len_chars() != size) | (size == 0),
-        stripped.is_in(list(missing)),
-        stripped.cast(pl.Float64, strict=False).is_finite(),
-    ]
+    questions = {
+        "untidy": (stripped.str.len_chars() != size) | (size == 0),
+        "missing": stripped.is_in(list(missing)),
+        "number": stripped.cast(pl.Float64, strict=False).is_finite(),
+    }
+    # Laid end to end, any number of columns make one small query.
+    answers = (
+        pl.concat(text.get_columns(), rechunk=False)
+        .to_frame("cell")
+        .lazy()
+        .with_row_index()
+        .select(column=pl.col("index") // text.height, **questions)
+        .filter(pl.any_horizontal(list(questions)))
+        .unique()
+        .collect(engine="streaming")
+        .rows(named=True)
+    )
+    names = text.columns
     untidy, has_missing, has_numbers = (
-        {name for name, answer in text.select(question.any()).row(0, named=True).items() if answer}
-        for question in questions
+        {names[answer["column"]] for answer in answers if answer[question]} for question in questions
     )
     if untidy:
         tidied = positions(text.columns, list(untidy)).str.strip_chars(_PADDING).str.normalize("NFC")
@@ -80,14 +91,16 @@ def _cleaned(text: pl.DataFrame, missing: frozenset[str]) -> tuple[pl.DataFrame,
     return text, has_missing, has_numbers
 
 
-def _glance(text: pl.DataFrame, has_missing: set[str], missing: frozenset[str]) -> dict[str, set[str]]:
+def _glance(text: pl.DataFrame, missing: frozenset[str]) -> dict[str, set[str]]:
     """A few values from all over each column."""
     spread = text.gather_every(max(1, text.height // _CELLS_GLANCED)).to_dict(as_series=False)
-    glances = {name: set(cells) - missing - {None} for name, cells in spread.items()}
-    for name, cells in glances.items():
-        if len(cells) < 3 and (name in has_missing or text[name].has_nulls()):
-            present = text[name].filter(~text[name].is_in(list(missing)))
-            cells.update(present.gather_every(max(1, len(present) // _CELLS_GLANCED)))
+    glances = {}
+    for name, cells in spread.items():
+        present = [cell for cell in cells if cell is not None and cell not in missing]
+        if len(present) < min(3, len(cells)):
+            column = text[name].filter(~text[name].is_in(list(missing)))
+            present = column.gather_every(max(1, len(column) // _CELLS_GLANCED)).to_list()
+        glances[name] = set(present)
     return glances
 
 
@@ -97,23 +110,24 @@ def _read_booleans(values: pl.DataFrame) -> dict[str, pl.Series]:
     return {column.name: column for column in truth if 0 < column.count() == values[column.name].count()}
 
 
-def _with_missing(columns: list[pl.Series], options: ReadOptions, notes: list[str]) -> dict[str, pl.Series]:
+def _with_missing(text: pl.DataFrame, options: ReadOptions, notes: list[str]) -> pl.DataFrame:
     """Text columns, with nulls for the spellings that can only mean missing."""
-    spellings = list(MISSING_ANYWHERE.difference(options.not_missing, options.na_values))
-    result = {}
-    found_in: dict[str, set[str]] = {}
+    spellings = MISSING_ANYWHERE.difference(options.not_missing, options.na_values)
+    cell = pl.all()
+    is_missing = cell.is_in(list(spellings))
+    found = text.select(cell.filter(is_missing).unique().implode()).row(0, named=True)
     codes = []
-    for column in columns:
-        found = set(column.filter(column.is_in(spellings)).unique())
-        if "NA" in found and _holds_codes(column.filter(~column.is_in(spellings))):
-            found.remove("NA")
-            codes.append(column.name)
-        if found:
-            found_in[column.name] = found
-        result[column.name] = column.set(column.is_in([*found, *options.na_values]).fill_null(False), None)
-    if found_in:
+    if with_na := [name for name in found if "NA" in found[name]]:
+        others = cell.filter(~is_missing).unique()
+        # Among such codes NA may be Namibia or North America.
+        is_code = others.str.contains("^[A-Z]{2,5}$") & ~others.is_in(_ANSWERS)
+        shares = text.select(positions(text.columns, with_na)).select(is_code.mean()).row(0, named=True)
+        codes = [name for name, share in shares.items() if share and share > 0.5]
+    for name in codes:
+        found[name].remove("NA")
+    if changed := [name for name in found if found[name]]:
         notes.append(
-            f"Read {listed(sorted(set().union(*found_in.values())))} as missing in the text of {listed(found_in)}. "
+            f"Read {listed(sorted(set().union(*found.values())))} as missing in {listed(changed)}. "
             f"To keep a spelling as a value, give {option('not_missing')}."
         )
     if codes:
@@ -121,10 +135,9 @@ def _with_missing(columns: list[pl.Series], options: ReadOptions, notes: list[st
             f"Kept 'NA' as a value in {listed(codes)}, where it looks like one of the codes. "
             f"If it means missing, give {option('na_values')}."
         )
-    return result
-
-
-def _holds_codes(others: pl.Series) -> bool:
-    """Whether NA may be Namibia or North America."""
-    levels = others.drop_nulls().unique()
-    return 2 * (levels.str.contains("^[A-Z]{2,5}$") & ~levels.is_in(_ANSWERS)).sum() > len(levels)
+    plain = list(found.keys() - codes)
+    for names, absent in ((plain, spellings), (codes, spellings - {"NA"})):
+        if names:
+            column = positions(text.columns, names)
+            text = text.with_columns(pl.when(~column.is_in([*absent, *options.na_values])).then(column))
+    return text

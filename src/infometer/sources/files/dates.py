@@ -15,9 +15,11 @@ _TIME = (
     r" ?(?<half>[ap]m)?"
 )
 _DATE = (
-    r"^(?<first>[0-9]{4}|[0-9]{1,2}|[a-z]{3,9})(?<mark>[-/. ]) ?(?<middle>[0-9]{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
+    r"^(?<first>[0-9]{4}|[0-9]{1,2}|[a-z]{3,9})(?<mark>[-/. ]) ?"
+    r"(?<middle>[0-9]{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
     r"(?:[-/., ] ?(?<last>[0-9]{4}|[0-9]{1,2}))?"
-    rf"(?:(?:t|,? +){_TIME} ?(?:z|utc|gmt)?(?:(?<zone_sign>[-+])(?<zone_hour>[0-9]{{2}}):?(?<zone_minute>[0-9]{{2}})?)?)?$"
+    rf"(?:(?:t|,? +){_TIME} ?(?:z|utc|gmt)?"
+    r"(?:(?<zone_sign>[-+])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?)?$"
 )
 _ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 # Which parts are the year, the month and the day.

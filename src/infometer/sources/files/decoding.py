@@ -11,6 +11,8 @@ from infometer.sources.files.options import option
 _GUESSED_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
 _BYTES_INSPECTED = 1 << 14
+# Polars would try to unpack text that starts so.
+_MISTAKEN_FOR_ZLIB = (b"x^", b"x\x01", b"x\xda")
 
 
 def as_utf8(content: Content, encoding: str | None, notes: list[str]) -> Content:
@@ -23,7 +25,9 @@ def as_utf8(content: Content, encoding: str | None, notes: list[str]) -> Content
     if len(head) - len(head.translate(None, _CONTROL_BYTES)) > len(head) / 20:
         raise _not_text()
     if re.search(rb"\r[^\n]", head):
-        return Content(re.sub(rb"\r+\n|\r", b"\n", content.read()))
+        content = Content(re.sub(rb"\r+\n|\r", b"\n", content.read()))
+    if head.startswith(_MISTAKEN_FOR_ZLIB):
+        return Content(codecs.BOM_UTF8 + content.read())
     return content
 
 

@@ -73,7 +73,7 @@ def _guess_types(names: list[str], rows: list[list[str]], body: Body, options: R
     text_columns = set(options.text_columns)
     spellings: Counter[str] = Counter()
     by_mark: dict[str, list[str]] = {".": [], ",": []}
-    undecided = []
+    undecided: dict[str, list[str]] = {".": [], ",": []}
     for name, cells in zip(names, zip(*rows, strict=True), strict=False):
         distinct = set(cells)
         values = distinct - missing
@@ -87,10 +87,7 @@ def _guess_types(names: list[str], rows: list[list[str]], body: Body, options: R
             if len(widths) == 1 and min(widths) > 1:
                 guess.code_widths[name] = min(widths)
         elif (mark == "." or "." not in text) and _FLOATS.fullmatch(text := text.replace(",", ".")):
-            if not _MAYBE_THOUSANDS.fullmatch(text):
-                by_mark[mark].append(name)
-            elif mark == ".":
-                undecided.append(name)
+            (undecided if _MAYBE_THOUSANDS.fullmatch(text) else by_mark)[mark].append(name)
         else:
             continue
         if len(values) < len(distinct):
@@ -101,10 +98,11 @@ def _guess_types(names: list[str], rows: list[list[str]], body: Body, options: R
         # 1.234 is plainly a decimal where nothing in the file points the other way.
         quoted_commas = any("," in cell and cell[-1].isdigit() for row in rows[:20] for cell in row[:200])
         settled = options.decimal or by_mark["."] or (body.separator != ";" and not quoted_commas)
-        guess.schema.update(dict.fromkeys(by_mark["."] + (undecided if settled else []), pl.Float64))
+        guess.schema.update(dict.fromkeys(by_mark["."] + (undecided["."] if settled else []), pl.Float64))
     elif by_mark[","] and body.separator != "," and not _has_thousands_points(body.content):
         guess.decimal = ","
-        guess.schema.update(dict.fromkeys(by_mark[","], pl.Float64))
+        settled = not by_mark["."] and options.decimal != "."
+        guess.schema.update(dict.fromkeys(by_mark[","] + (undecided[","] if settled else []), pl.Float64))
     if spellings:
         # By column, since in a text column the same spelling may be a real value.
         commonest = max(sorted(spellings), key=spellings.__getitem__)

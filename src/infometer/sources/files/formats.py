@@ -1,7 +1,5 @@
 """Tell a file's format from its first bytes, since pipes have no extension and extensions can lie."""
 
-import re
-
 import polars as pl
 
 from infometer.errors import InputError
@@ -10,6 +8,7 @@ from infometer.sources.files.decoding import as_utf8
 from infometer.sources.files.delimited import read_delimited
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.files.raw import RawTable
+from infometer.sources.files.spellings import COMMENT_MARKS
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_READ = {
@@ -58,13 +57,15 @@ def read_untyped(content: Content, options: ReadOptions, notes: list[str]) -> Ra
                 f"This is {what}. Give a CSV, TSV, JSON Lines, Parquet or xlsx file, plain or gzipped."
             )
     content = as_utf8(content, options.encoding, notes)
-    start = content.read(4096).decode("utf-8-sig", errors="ignore").lstrip()
-    if (
-        options.separator is None
-        and start.startswith(("{", "["))
-        and re.match(r'(\[\s*)?\{\s*["}]|\[\s*\]\s*$', start)
-    ):
+    if options.separator is None and _is_json(content):
         from infometer.sources.files.json_lines import read_json
 
         return read_json(content, options)
     return read_delimited(content, options, notes)
+
+
+def _is_json(content: Content) -> bool:
+    head = content.read(4096).decode("utf-8-sig", errors="ignore")
+    lines = (line for line in head.splitlines() if not line.startswith(COMMENT_MARKS))
+    start = "".join("".join(lines).split())
+    return start == "[]" or start.startswith(('{"', "{}", '[{"', "[{}"))

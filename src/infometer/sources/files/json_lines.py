@@ -12,6 +12,7 @@ from infometer.errors import InputError
 from infometer.sources.files.content import Content
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.files.raw import RawTable
+from infometer.sources.files.spellings import COMMENT_MARKS
 
 _FLAT_TYPES = (pl.Int64, pl.Float64, pl.Boolean, pl.String, pl.Null)
 
@@ -20,8 +21,7 @@ def read_json(content: Content, options: ReadOptions) -> RawTable:
     frame = _read_flat(content)
     if frame is None:
         frame = _read_as_text(content)
-    raw = RawTable(frame)
-    return RawTable(raw.with_text([name for name in options.text_columns if name in frame.columns]))
+    return RawTable(RawTable(frame).with_text(options.text_columns))
 
 
 def _read_flat(content: Content) -> pl.DataFrame | None:
@@ -30,7 +30,7 @@ def _read_flat(content: Content) -> pl.DataFrame | None:
         if stream.read(1) == b"{":
             stream.seek(0)
             frame = pl.read_ndjson(stream, infer_schema_length=None)
-            if all(dtype in _FLAT_TYPES for dtype in frame.dtypes):
+            if all(column.name and column.dtype in _FLAT_TYPES for column in frame):
                 return frame.cast({pl.Null: pl.String})
     return None
 
@@ -46,10 +46,11 @@ def _read_as_text(content: Content) -> pl.DataFrame:
 
 
 def _records(content: Content) -> Iterator[dict[str, Any]]:
-    text = content.read().decode("utf-8-sig")
-    first_line = text.lstrip().partition("\n")[0].strip()
+    stream = io.StringIO(content.read().decode("utf-8-sig"))
+    lines = ["\n" if line.startswith(COMMENT_MARKS) else line for line in stream]
+    first_line = next(filter(None, map(str.strip, lines)), "")
     is_document = first_line.startswith("[") or first_line == "{"
-    for number, line in enumerate([text] if is_document else io.StringIO(text), 1):
+    for number, line in enumerate(["".join(lines)] if is_document else lines, 1):
         if not line.strip():
             continue
         try:
@@ -57,7 +58,8 @@ def _records(content: Content) -> Iterator[dict[str, Any]]:
         except (ValueError, RecursionError) as error:
             raise InputError(
                 f"Line {number + getattr(error, 'lineno', 1) - 1} is not valid JSON "
-                f"({getattr(error, 'msg', 'nested too deeply')}). The file may be cut short; if not, correct that line."
+                f"({getattr(error, 'msg', 'nested too deeply')}). "
+                "The file may be cut short; if not, correct that line."
             ) from None
         for record in value if isinstance(value, list) else [value]:
             if not isinstance(record, dict):
@@ -67,7 +69,7 @@ def _records(content: Content) -> Iterator[dict[str, Any]]:
 
 def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
     for key, value in record.items():
-        name = _valid(prefix + key)
+        name = _valid(prefix + key) or "unnamed"
         if isinstance(value, dict):
             yield from _flattened(value, name + ".")
         elif value is None:

@@ -65,7 +65,8 @@ def find_layout(sample: list[Row], options: ReadOptions, notes: list[str]) -> La
             raise _header_mismatch(above, shape.width)
     if titles := [row.line for row in rows[:start]]:
         notes.append(
-            f"Set aside {lines(titles)} above the table, starting {quoted(next(filter(None, rows[0].cells)))}. "
+            f"Set aside {lines(titles)} above the table, "
+            f"starting {quoted(next(filter(None, rows[0].cells)))}. "
             f"To start elsewhere, give {option('skip_rows')}."
         )
     if not has_header:
@@ -97,8 +98,9 @@ def no_rows(options: ReadOptions) -> InputError:
 
 def _header_mismatch(header: Row, width: int) -> InputError:
     return InputError(
-        f"Line {header.line} has {counted(len(header.cells), 'field')}, but the rows below have {width}. Correct "
-        f"the header, or give {option('separator')}, or {option('skip_rows')} if that line is a title."
+        f"Line {header.line} has {counted(len(header.cells), 'field')}, but the rows below have {width}. "
+        f"Correct the header, or give {option('separator')}, "
+        f"or {option('skip_rows')} if that line is a title."
     )
 
 
@@ -224,7 +226,7 @@ class _Shape:
         """Whether a row has words over the numbers and is no row of data with a stray word."""
         if len(row.cells) != self.width or row is self.rows[-1]:
             return False
-        if all(set(cell) <= set("-=:") for cell in row.cells) and any("---" in cell for cell in row.cells):
+        if all(set(cell) <= set("-=:") for cell in row.cells):
             return True
         words = self._words_over_values(row)
         if not words or any(is_value(row.cells[index]) for index in self.value_columns):

@@ -52,12 +52,12 @@ def read_numbers(
     only_digits = holds(cell.str.contains("^[-+]?[0-9]+$").all())
     leading_zeros = holds(cell.str.contains("^0[0-9]+$").any())
     proves_point = holds((cell.str.contains(".", literal=True) & ~cell.str.contains(_MAYBE_THOUSANDS)).any())
-    typed, unsettled, too_long = {}, [], []
+    typed, unsettled, too_long, codes = {}, [], [], []
     decimals = set(decimals)
     for text, integer, number in zip(values, integers, floats, strict=True):
         if leading_zeros[text.name] and not proves_point[text.name] and 2 * integer.count() > text.count():
-            continue
-        if integer.count() == text.count():
+            codes.append(text.name)
+        elif integer.count() == text.count():
             typed[text.name] = integer
         elif only_digits[text.name]:
             too_long.append(text.name)
@@ -66,6 +66,8 @@ def read_numbers(
             decimals.add(".")
         else:
             unsettled.append(_read_both_ways(text))
+    if codes:
+        notes.append(f"The numbers in {listed(codes)} have leading zeros, so they are read as codes.")
     if too_long:
         notes.append(
             f"The integers in {listed(too_long)} are too long to hold exactly, and are read as text."
@@ -97,7 +99,8 @@ def _read_both_ways(text: pl.Series) -> _Readings:
     unit = pl.concat_str(pl.col("currency"), pl.col("unit").str.strip_chars(), ignore_nulls=True)
     # NFKC turns full-width digits and no-break spaces into ordinary ones.
     normal = cell.str.normalize("NFKC").str.replace_all("[−–]", "-")
-    parts = text.to_frame("cell").with_columns(normal.str.extract_groups(_PARTS).struct.unnest())
+    distinct = text.drop_nulls().unique()
+    parts = distinct.to_frame("cell").with_columns(normal.str.extract_groups(_PARTS).struct.unnest())
     parts = parts.with_columns(unit=unit, sign=sign)
     units = parts.filter(pl.col("digits").is_not_null())["unit"].value_counts()
     # 5 kg beside 5 lb are not the same number, so only the commonest unit counts.
@@ -111,7 +114,8 @@ def _read_both_ways(text: pl.Series) -> _Readings:
         digits = plain.str.replace_all(f"[{group} '’]", "").str.replace(",", ".", literal=True)
         reading = pl.when(fits & pl.col("unit").is_in(["", *kept_units])).then(pl.col("sign") + digits)
         infinite = pl.when(cell.cast(pl.Float64, strict=False).is_infinite()).then(cell)
-        by_mark[mark] = parts.select(pl.coalesce(reading, infinite).alias(text.name)).to_series()
+        readings = parts.select(pl.coalesce(reading, infinite)).to_series()
+        by_mark[mark] = text.replace_strict(distinct, readings, default=None, return_dtype=pl.String)
     return _Readings(text, by_mark, kept_units)
 
 

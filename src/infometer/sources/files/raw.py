@@ -1,6 +1,6 @@
 """One file's table before its text is given types."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -19,11 +19,14 @@ class RawTable:
     """Reads typed columns again, as they were written."""
     notes: list[str] = field(default_factory=list)
 
-    def with_text(self, names: list[str]) -> pl.DataFrame:
+    def with_text(self, wanted: Collection[str]) -> pl.DataFrame:
+        """The frame, with those of the wanted columns that it has as text."""
+        schema = self.frame.schema if wanted else {}
+        names = [name for name, dtype in schema.items() if name in wanted and dtype != pl.String]
         if not names:
             return self.frame
         if self.as_text is None:
-            return self.frame.cast(dict.fromkeys(names, pl.String))
+            return self.frame.with_columns(positions(self.frame.columns, names).cast(pl.String))
         return self.frame.with_columns(self.as_text(names))
 
 

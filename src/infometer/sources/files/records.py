@@ -14,7 +14,7 @@ from infometer.errors import InputError
 from infometer.sources.files.content import Content
 from infometer.sources.files.layout import SAMPLE_ROWS, Row, usual_width
 from infometer.sources.files.options import ReadOptions, option
-from infometer.sources.files.spellings import is_value
+from infometer.sources.files.spellings import COMMENT_MARKS, is_value
 from infometer.sources.files.wording import counted, lines
 
 # In order of preference: commas also turn up inside numbers and prose.
@@ -130,16 +130,19 @@ def _sample_rows(head: list[str], separator: str, lines_above: int) -> list[Row]
 def _best_separator(splits: dict[str, list[Row]], head: list[str]) -> str:
     widths = {separator: usual_width(rows) for separator, rows in splits.items()}
     agreeing = {separator: count for separator, (width, count) in widths.items() if width > 1}
-    if agreeing:
-        best = max(agreeing, key=agreeing.__getitem__)
-        if best != "," or not _is_one_column_of_decimals(head):
-            return best
+    best = max(agreeing, key=agreeing.__getitem__, default=None)
+    if best == "," and _is_one_column_of_decimals(head):
+        return _NO_SEPARATOR
+    return best or (" " if _is_spaced(head) else _NO_SEPARATOR)
+
+
+def _is_spaced(head: list[str]) -> bool:
+    """Whether spaces separate fields, and are not just the spaces in one column of text."""
     rows = [row for row in _sample_rows(head, " ", 0) if row.filled and not row.is_comment]
     width, count = usual_width(rows)
-    if width > 1 and count >= max(2, len(rows) - 1) and len(rows[0].cells) >= max(2, width - 1):
-        if 2 * sum(map(is_value, rows[-1].cells)) >= width or '" "' in head[0]:
-            return " "
-    return _NO_SEPARATOR
+    if width < 2 or count < max(2, len(rows) - 1) or len(rows[0].cells) < max(2, width - 1):
+        return False
+    return 2 * sum(map(is_value, rows[-1].cells)) >= width or '" "' in head[0]
 
 
 def _is_one_column_of_decimals(head: list[str]) -> bool:
@@ -154,7 +157,7 @@ def without_misfits(body: Body, notes: list[str], is_readable: bool) -> Body:
     is_misfit = unquoted.str.count_matches(body.separator, literal=True) != body.width - 1
     # Such a line may be part of a record, or hold a stray quote: only a real parser can tell.
     is_tangled = unquoted.str.contains(f'"|\\x00[^{separator}]')
-    is_odd = is_misfit | is_tangled | line.str.starts_with("# ")
+    is_odd = is_misfit | is_tangled
     text = pl.scan_lines(body.content.source, row_index_name="number", row_index_offset=1, glob=False)
     text = text.filter(pl.col("number") > body.lines_above)
     try:
@@ -181,12 +184,12 @@ def rewritten(body: Body, notes: list[str]) -> Body:
     output = io.BytesIO()
     stream = io.TextIOWrapper(output, encoding="utf-8", newline="")
     writer = csv.writer(stream, delimiter=_NO_SEPARATOR, lineterminator="\n")
-    stream.write("\n")  # Polars takes some first bytes, such as "x^", for compression.
+    stream.write("\n")  # Keeps Polars from taking the first cell for a compression signature.
     misfits = []
     kept = 0
     with _text_lines(body.content) as text:
         for row in _records(islice(text, body.lines_above, None), body.separator, body.lines_above):
-            if len(row.cells) == body.width and not (row.cells[0].startswith("# ") and row.filled == 1):
+            if len(row.cells) == body.width:
                 writer.writerow(row.cells)
                 kept += 1
             else:
@@ -198,18 +201,18 @@ def rewritten(body: Body, notes: list[str]) -> Body:
 
 def _report(misfits: list[Row], kept: int, width: int, notes: list[str]) -> None:
     misfits = [row for row in misfits if row.filled]
-    if comments := [row.line for row in misfits if row.cells[0].startswith(("#", "```"))]:
+    if comments := [row.line for row in misfits if row.cells[0].startswith(COMMENT_MARKS)]:
         notes.append(f"Set aside {counted(len(comments), 'comment')}: {lines(comments)}.")
-    ragged = [row for row in misfits if not row.cells[0].startswith(("#", "```"))]
+    ragged = [row for row in misfits if not row.cells[0].startswith(COMMENT_MARKS)]
     if not ragged:
         return
-    example = (
-        f"line {ragged[0].line} has {counted(len(ragged[0].cells), 'field')} where the table has {width}"
-    )
+    fields = counted(len(ragged[0].cells), "field")
+    example = f"line {ragged[0].line} has {fields} where the table has {width}"
     if len(ragged) > max(3, kept / 4) or not kept:
         raise InputError(
-            f"{len(ragged):,} of {len(ragged) + kept:,} rows do not fit: {example}. Give {option('separator')} or "
-            f"{option('skip_rows')}, or put quotes around values that hold the separator."
+            f"{len(ragged):,} of {len(ragged) + kept:,} rows do not fit: {example}. "
+            f"Give {option('separator')} or {option('skip_rows')}, "
+            "or put quotes around values that hold the separator."
         )
     which = f" ({lines([row.line for row in ragged])})" if len(ragged) > 1 else ""
     notes.append(f"Set aside {counted(len(ragged), 'ragged row')}{which}: {example}.")

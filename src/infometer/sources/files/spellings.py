@@ -32,6 +32,8 @@ _MISSING_AMONG_VALUES = frozenset(
     for spelling in (word, word.upper(), word.title())
 )
 
+COMMENT_MARKS = ("#", "//", "```")
+
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
 _NUMBER_LIKE = re.compile(rf"[-+−(]*(?:{CURRENCY}\s?)?[-−(]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+|\D{{1,8}})?")
 _DATE_LIKE = re.compile(

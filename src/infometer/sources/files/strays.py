@@ -21,11 +21,12 @@ def accept_strays(text: pl.Series, values: pl.Series, kind: str, notes: list[str
     share = stray_count / text.count()
     # Such as 0, 1, 2, "3+", or chromosomes 1 to 22, X and Y: the words are levels like the rest.
     is_category = levels <= _FEW_LEVELS and parsed >= 4 * levels and stray_count > 2 and share > 0.01
-    is_mostly_values = share <= _SMALL_SHARE or (len(words) <= _FEW_WORDS and levels >= 3 * len(words))
+    enough_levels = 3 * len(words) if share <= 0.5 else _FEW_LEVELS + 1
+    is_mostly_values = share <= _SMALL_SHARE or (len(words) <= _FEW_WORDS and levels >= enough_levels)
     if is_mostly_values and not is_category:
         notes.append(
-            f"Column {text.name!r} is read as {kind}, with {counted(stray_count, 'other cell')} taken as missing: "
-            f"{listed(words)}. To read it as categories, give {option('categorical')}."
+            f"Column {text.name!r} is read as {kind}, with {counted(stray_count, 'other cell')} taken as "
+            f"missing: {listed(words)}. To read it as categories, give {option('categorical')}."
         )
         return True
     if share <= 0.5 or levels > _FEW_LEVELS:

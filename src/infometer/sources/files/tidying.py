@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from infometer.sources.files.options import ReadOptions
+from infometer.sources.files.spellings import is_value
 from infometer.sources.files.wording import counted, listed, quoted
 
 _FOOTER_ROWS = 10
@@ -16,20 +17,37 @@ _FOOTNOTE = r"(?i)#|```|\*|(sources?|notes?)\b.*:"
 
 
 def tidy(frame: pl.DataFrame, header: list[str], options: ReadOptions, notes: list[str]) -> pl.DataFrame:
-    frame = _without_repeated_headers(frame, header, notes)
+    # Each of these rows would have made a numeric column text, or left a null in it.
+    if all(column.dtype == pl.String or column.has_nulls() for column in frame):
+        frame = _without_repeated_headers(frame, header, notes)
+        frame = _without_comments(frame, notes)
     frame = _without_footer(frame, options, notes)
-    if _may_have_empty_rows(frame):
-        frame = frame.filter(~_is_empty_row(frame))
-    return frame
+    empty = _empty_rows(frame)
+    return frame.filter(~pl.int_range(pl.len()).is_in(empty)) if empty else frame
 
 
-def _may_have_empty_rows(frame: pl.DataFrame) -> bool:
-    return all(column.has_nulls() or column.dtype == pl.String for column in frame)
-
-
-def _is_empty_row(frame: pl.DataFrame) -> pl.Series:
+def _empty_rows(frame: pl.DataFrame) -> list[int]:
+    if any(column.dtype != pl.String and not column.has_nulls() for column in frame):
+        return []
     blank_text = pl.col(pl.String).str.strip_chars().fill_null("") == ""
-    return frame.select(pl.all_horizontal(blank_text, pl.exclude(pl.String).is_null())).to_series()
+    is_empty = pl.all_horizontal(blank_text, pl.exclude(pl.String).is_null())
+    # One column rules out most rows, which spares a pass over all the others.
+    rows = frame.select(pl.first()).select(is_empty.arg_true()).to_series()
+    return rows.filter(frame[rows].select(is_empty).to_series()).to_list() if len(rows) else []
+
+
+def _without_comments(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Comments that happen to have as many fields as the table. Rows of data would hold a value."""
+    first = frame.to_series()
+    if (
+        first.dtype != pl.String
+        or not 0 < len(rows := first.str.starts_with("# ").arg_true()) < len(first) / 2
+    ):
+        return frame
+    comments = [row for row in rows if not any(is_value(str(cell)) for cell in _filled(frame.row(row)))]
+    if comments:
+        notes.append(f"Set aside {counted(len(comments), 'comment')}: {listed(first.gather(comments))}.")
+    return frame.filter(~pl.int_range(pl.len()).is_in(comments))
 
 
 def _without_repeated_headers(frame: pl.DataFrame, header: list[str], notes: list[str]) -> pl.DataFrame:
@@ -51,8 +69,10 @@ def _filled(row: tuple[Any, ...]) -> list[Any]:
 
 def _without_footer(frame: pl.DataFrame, options: ReadOptions, notes: list[str]) -> pl.DataFrame:
     if frame.height and not _filled(frame.row(-1)):
-        last_filled = (~_is_empty_row(frame)).arg_true().max()
-        frame = frame.head(last_filled + 1 if isinstance(last_filled, int) else 0)
+        empty, height = _empty_rows(frame), frame.height
+        while empty and empty.pop() == height - 1:
+            height -= 1
+        frame = frame.head(height)
     if footnotes := _count_footnotes(frame):
         texts = [cell for row in frame.tail(footnotes).rows() for cell in _filled(row)]
         notes.append(f"Set aside the text below the table: {listed(texts)}.")
@@ -108,3 +128,12 @@ def _is_unlabelled_total(frame: pl.DataFrame) -> bool:
     return bool(sums) and all(
         math.isclose(cell, total, rel_tol=1e-6) and abs(cell) > 1 for cell, total in sums
     )
+
+
+def without_empty_margins(frame: pl.DataFrame, header: list[str] | None) -> pl.DataFrame:
+    """Drop columns with neither a name nor a value, as spare separators leave."""
+    if header is None or all(header):
+        return frame
+    unnamed = {index for index, name in enumerate(header) if not name}
+    kept = [column for index, column in enumerate(frame) if index not in unnamed or column.count()]
+    return pl.DataFrame(kept) if kept else frame

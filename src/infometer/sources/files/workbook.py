@@ -75,8 +75,8 @@ def _check_extent(head: bytes) -> None:
         columns = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(corner[1])))
         if columns * int(corner[2]) > MAX_SHEET_CELLS:
             raise InputError(
-                f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of {MAX_SHEET_CELLS:,} "
-                "cells. Delete the cells outside the table, or save it as CSV."
+                f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
+                f"{MAX_SHEET_CELLS:,} cells. Delete the cells outside the table, or save it as CSV."
             )
 
 
@@ -84,36 +84,52 @@ def _chosen_sheet(book: fastexcel.ExcelReader, options: ReadOptions, notes: list
     names = book.sheet_names
     if options.sheet is not None and options.sheet not in names:
         raise unknown_name("sheet", options.sheet, names)
-    fallback = None
-    for name in names if options.sheet is None else [options.sheet]:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        if not sheet.width or not sheet.height:
+    candidates = names if options.sheet is None else [options.sheet]
+    chosen = None
+    for name in candidates:
+        if len(candidates) > 1 and _is_hidden(book, name):
             continue
-        fallback = fallback or sheet
-        # A cover page has one column or one row.
-        if (
-            sheet.visible == "visible"
-            and sheet.height > 1
-            and sheet.to_polars().count().row(0).count(0) < sheet.width - 1
-        ):
+        text = _cells(book, name, "string")
+        filled_columns = sum(column.count() > 0 for column in text)
+        # A cover page has one column or one row, and is read only for want of a table.
+        is_table = filled_columns > 1 and text.height > 1
+        if is_table or (filled_columns and chosen is None):
+            chosen = name, text
+        if is_table:
             break
-    else:
-        if fallback is None:
-            raise no_rows(options)
-        sheet = fallback
+    if chosen is None:
+        raise no_rows(options)
+    name, text = chosen
     if options.sheet is None and len(names) > 1:
-        others = listed(name for name in names if name != sheet.name)
-        notes.append(f"Read the sheet {sheet.name!r}. For another ({others}), give {option('sheet')}.")
-    numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    return _with_all_digits(sheet.to_polars(), numbers)
+        others = listed(other for other in names if other != name)
+        notes.append(f"Read the sheet {name!r}. For another ({others}), give {option('sheet')}.")
+    text = _with_all_digits(text, _cells(book, name, "float"))
+    if options.decimal == "," or any(text.select(pl.all().str.contains("[0-9],[0-9]").any()).row(0)):
+        # Only numeric cells convert to booleans, which tells them from text that looks the same.
+        text = _with_plain_fractions(text, _cells(book, name, "boolean"))
+    return text
+
+
+def _is_hidden(book: fastexcel.ExcelReader, name: str) -> bool:
+    return book.load_sheet(name, header_row=None, n_rows=1).visible != "visible"
+
+
+def _cells(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> pl.DataFrame:
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+    return sheet.to_polars() if sheet.width and sheet.height else pl.DataFrame()
 
 
 def _with_all_digits(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     """As text, fastexcel rounds numbers to nine decimals. Put back those that lost digits."""
-    return text.select(
-        pl.when(pl.nth(index).cast(pl.Float64, strict=False) != exact)
-        .then(exact.cast(pl.String))
-        .otherwise(pl.nth(index))
-        .alias(exact.name)
-        for index, exact in enumerate(numbers)
+    return text.with_columns(
+        pl.when(cell.cast(pl.Float64, strict=False) != exact).then(exact.cast(pl.String)).otherwise(cell)
+        for cell, exact in zip(text, numbers, strict=True)
+    )
+
+
+def _with_plain_fractions(text: pl.DataFrame, numeric: pl.DataFrame) -> pl.DataFrame:
+    """Write the number 1.234 as 1.2340, so that decimal commas in text cannot turn it into 1234."""
+    return text.with_columns(
+        (cell + "0").zip_with(is_number.is_not_null() & cell.str.contains(r"^-?[0-9]+\.[0-9]{3}$"), cell)
+        for cell, is_number in zip(text, numeric, strict=True)
     )

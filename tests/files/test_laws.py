@@ -1,0 +1,48 @@
+"""What holds for every table and for every file."""
+
+import csv
+import io
+from contextlib import suppress
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from infometer.errors import InputError
+
+INTEGERS = st.integers(-(2**63), 2**63 - 1)
+FLOATS = st.floats(allow_nan=False)
+TEXTS = st.text('ab ,;"\n\t|#é', max_size=6).map(lambda middle: f"w{middle}z")
+ROWS = st.lists(st.tuples(INTEGERS, TEXTS, FLOATS | st.none()), min_size=1, max_size=12)
+PIECES = st.sampled_from(
+    [*',,,;\t\n\n\n\r" #*-.:%$({[}]\0', "a", "b", "1", "0", "2.5", "1,234", "NA", "Total", "é", "true", "inf",
+     "2024-01-31", "1/2/2024", "8:30", '{"a":', "\ufeff", "sep=", "9" * 20]
+)  # fmt: skip
+
+
+@given(ROWS, st.sampled_from(",;\t|"), st.sampled_from(["\n", "\r\n"]), st.sampled_from(["utf-8", "utf-16"]))
+def test_what_is_written_is_read_back(read, rows, separator, line_end, encoding):
+    rows = [(0, "first", 0.5), *rows]
+    output = io.StringIO()
+    csv.writer(output, delimiter=separator, lineterminator=line_end).writerows([("n", "text", "x"), *rows])
+    table = read(output.getvalue().encode(encoding))
+    assert (table.frame.rows(), table.notes) == (rows, [])
+
+
+@given(st.permutations([*map(str, range(1, 300)), "2.5", "NA", "", "oops", "1,234.5"]))
+@settings(max_examples=10)
+def test_the_order_of_rows_changes_no_value(read, cells):
+    frame = read("cell;v\n" + "".join(f"c{cell};{cell}\n" for cell in cells)).frame
+    odd = {"NA": None, "": None, "oops": None, "1,234.5": 1234.5}
+    assert frame["v"].to_list() == [odd[cell] if cell in odd else float(cell) for cell in cells]
+
+
+@given(
+    st.lists(PIECES, max_size=40).map("".join)
+    | st.lists(st.lists(PIECES, min_size=3, max_size=3).map(",".join), max_size=8).map("\n".join)
+    | st.binary(max_size=60),
+    st.sampled_from([{}, {}, {"header": True}, {"header": False}, {"skip_rows": 1}, {"separator": ","}]),
+)
+@settings(max_examples=250)
+def test_only_input_errors_escape(read, content, options):
+    with suppress(InputError):
+        assert read(content, **options).frame.height > 0
