@@ -26,6 +26,9 @@ def _normal(correlation):
     return -np.log1p(-(correlation**2)) / 2
 
 
+# A known failure: both variables follow a function that changes faster than the rows can trace.
+BEYOND_LOCAL_SHUFFLES = "given two, closely tied"
+
 # Each case turns six independent normal columns into (x, y) or (x, y, given).
 NULLS = {
     "two numbers": lambda a, b, *_: (numbers(a), numbers(b)),
@@ -45,6 +48,11 @@ NULLS = {
         numbers(a + c + d),
         numbers(b + c + d),
         numbers(c, d, e),
+    ),
+    BEYOND_LOCAL_SHUFFLES: lambda a, b, c, d, *_: (
+        numbers(0.3 * a + d * np.sin(2 * c)),
+        numbers(0.3 * b + d * np.sin(2 * c)),
+        numbers(c, d),
     ),
 }
 DEPENDENT = {
@@ -67,7 +75,7 @@ def simulate(estimator, case, trials, rows):
     return [estimator.estimate(*case(*R(trial).normal(size=(6, rows))), threads=1) for trial in range(trials)]
 
 
-def run(trials=1000, rows=500):
+def run(trials=500, rows=500):
     for estimator in (KNN(), Gaussian(copula=True), Multivariate()):
         print(f"{estimator}\n  share of p-values below 0.05, 0.01, 0.001 with no dependence; mean estimate")
         for name, case in NULLS.items():

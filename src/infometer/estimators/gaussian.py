@@ -140,7 +140,7 @@ def _log_det_bias(freedom: int, dimensions: int) -> float:
 
 
 def _interval(value: float, null_variance: float, slope: float) -> tuple[float, float]:
-    """The true values I within 1.96 standard errors of `value`, where the variance is null_variance + slope·I."""
+    """Every I within 1.96 standard errors of `value`, the variance being null_variance + slope·I."""
     shift = _Z_95**2 * slope / 2
     margin = float(np.sqrt(shift**2 + _Z_95**2 * (null_variance + slope * max(value, 0.0))))
     return value + shift - margin, value + shift + margin
@@ -160,7 +160,7 @@ def _log_det_correlation(sample: Sample, copula: bool) -> float:
     n, dimensions = sample.numbers.shape
     if n < dimensions + 2:
         raise InputError(
-            f"The Gaussian entropy of {dimensions} columns needs {dimensions + 2} rows, and there are {n}."
+            f"The entropy of {dimensions} columns needs {dimensions + 2} rows, and there are {n}."
         )
     matrix = design_matrix(sample, copula)
     variances = np.linalg.eigvalsh(matrix.T @ matrix)

@@ -40,6 +40,7 @@ class Multivariate:
 
     def entropy(self, x: Sample) -> float:
         """The smaller of the k-NN and Gaussian copula entropies, since both overlook some dependence."""
+        common_length(x, None, None, needed=self.k + 2, method="The entropy of several columns")
         entropies = []
         if _has_rows_for_gaussian(x):
             entropies.append(Gaussian(copula=True).entropy(x))

@@ -91,12 +91,14 @@ def mixed_entropy(x: Sample, differential_entropy: Callable[[Floats], float]) ->
     finite = np.isfinite(x.numbers)
     if x.labels is None and x.dimensions and finite.all():
         return differential_entropy(x.numbers)
-    pattern = np.nan_to_num(np.where(finite, 0.0, x.numbers), nan=1, posinf=2, neginf=3).astype(np.int64)
-    labels = np.zeros(len(x), np.int64) if x.labels is None else x.labels
-    _, strata, sizes = np.unique(
-        np.column_stack([pattern, labels]), axis=0, return_inverse=True, return_counts=True
-    )
+    strata = np.zeros(len(x), np.int64) if x.labels is None else np.unique(x.labels, return_inverse=True)[1]
+    for column in x.numbers.T[~finite.all(axis=0)]:
+        kinds = np.isnan(column) + 2 * np.isposinf(column) + 3 * np.isneginf(column)
+        strata = np.unique(4 * strata + kinds, return_inverse=True)[1]
+    sizes = np.bincount(strata)
     total = float(sizes @ np.log(len(x) / sizes))
+    if not x.dimensions:
+        return total / len(x)
     borrowed: dict[bytes, float] = {}
     for rows in np.split(np.argsort(strata), np.cumsum(sizes)[:-1]):
         present = finite[rows[0]]

@@ -133,8 +133,8 @@ def _discrete_mask(discrete_features: Any, features: int) -> np.ndarray:
         mask[chosen if chosen.size else []] = True
     except IndexError:
         raise InputError(
-            f'discrete_features must be "auto", a bool, a mask of length {features} or indices below {features}, '
-            f"not {discrete_features!r}."
+            f'discrete_features must be "auto", a bool, a mask of length {features} or '
+            f"indices below {features}, not {discrete_features!r}."
         ) from None
     return mask
 

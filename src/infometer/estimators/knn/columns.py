@@ -4,9 +4,9 @@ import numpy as np
 
 from infometer.compiled import kernel
 from infometer.estimators.knn.line import tally_classes
-from infometer.estimators.knn.marginals import dense_codes, numeric_axis, rescale, row_codes, score_table
+from infometer.estimators.knn.marginals import dense_codes, numeric_axis, rescale, score_table
 from infometer.estimators.knn.plane import tally_plane
-from infometer.estimators.knn.repeats import disagreement, ties_are_repeats
+from infometer.estimators.knn.repeats import ties_are_repeats
 from infometer.estimators.knn.settings import KNN
 from infometer.estimators.knn.terms import digamma_table
 from infometer.estimators.samples import Floats, Integers, Sample
@@ -22,12 +22,11 @@ class Target:
         if sample.labels is not None:
             codes = dense_codes(sample.labels)
             self._kernel = _against_classes
-            self._prepared: tuple = codes, np.bincount(codes), codes.astype(np.float64), disagreement(codes)
+            self._prepared: tuple = codes, np.bincount(codes), codes.astype(np.float64)
         else:
             axis = numeric_axis(sample.numbers[:, 0], estimator.marginals)
             self._kernel = _against_numbers
-            chance = disagreement(row_codes([axis.values], n))
-            self._prepared = axis.values[axis.order], axis.order, axis.values, chance
+            self._prepared = axis.values[axis.order], axis.order, axis.values
 
     def mutual_information(self, columns: Floats) -> Floats:
         """The estimator's value for each row of `columns`, a C-ordered array, on one thread."""
@@ -57,7 +56,6 @@ def _against_classes(
     codes: Integers,
     sizes: Integers,
     target: Floats,
-    chance: float,
     k: int,
     scores: Floats,
     psi: Floats,
@@ -70,7 +68,7 @@ def _against_classes(
         order = orders[i]
         if not _sort_into(columns[i], order, scores, ordered):
             values[i] = 0.0 if ordered[0] == ordered[-1] else np.nan
-        elif ties_are_repeats(ordered, order, target, chance):
+        elif ties_are_repeats(ordered, order, target):
             values[i] = np.nan
         else:
             for place in range(n):
@@ -85,7 +83,6 @@ def _against_numbers(
     ordered_target: Floats,
     target_order: Integers,
     target: Floats,
-    chance: float,
     k: int,
     scores: Floats,
     psi: Floats,
@@ -93,12 +90,13 @@ def _against_numbers(
 ) -> None:
     """Fill in `values`, with NaN for the columns that need the general route."""
     ordered = np.empty(len(target))
+    constant_target = ordered_target[0] == ordered_target[-1]
     for i in range(len(columns)):
         order = orders[i]
-        if not _sort_into(columns[i], order, scores, ordered) or chance == 0:
-            values[i] = 0.0 if ordered[0] == ordered[-1] or chance == 0 else np.nan
-        elif ties_are_repeats(ordered, order, target, chance) or ties_are_repeats(
-            ordered_target, target_order, columns[i], 1.0
+        if not _sort_into(columns[i], order, scores, ordered) or constant_target:
+            values[i] = 0.0 if ordered[0] == ordered[-1] or constant_target else np.nan
+        elif ties_are_repeats(ordered, order, target) or ties_are_repeats(
+            ordered_target, target_order, columns[i]
         ):
             values[i] = np.nan
         else:

@@ -37,8 +37,8 @@ def _differential_entropy(numbers: Floats, k: int) -> float:
     for (levels, _), scale in zip(columns, scales, strict=True):
         if len(levels) < len(distinct) and np.median(radii) < 1.5 * np.median(np.diff(levels)) / scale:
             raise InputError(
-                f"A column has so many ties ({len(levels):,} distinct values in {n:,} rows) that neighbours are "
-                f"no farther apart than its rounding, so the joint differential entropy is unknown. {_REMEDY}"
+                f"A column has so many ties ({len(levels):,} distinct values in {n:,} rows) that "
+                f"neighbours are no farther apart than its rounding, which hides the density. {_REMEDY}"
             )
     log_volumes = dimensions * np.log(2 * radii) + np.log(scales).sum()
     return float(digamma(len(distinct)) + np.mean(log_volumes - digamma(neighbours)))

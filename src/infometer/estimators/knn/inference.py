@@ -1,23 +1,19 @@
-"""An interval and a p-value for a k-NN estimate, from a few shuffles and a fitted tail."""
-
-from dataclasses import replace
+"""An interval and a p-value for a k-NN estimate, from a few halvings and shuffles of the rows."""
 
 import numpy as np
 from scipy.special import chdtrc, stdtrit
 
-from infometer.estimators.knn.marginals import Axis, row_codes, stratum_codes
+from infometer.estimators.knn.marginals import row_codes, stratum_codes
 from infometer.estimators.knn.problem import Problem
-from infometer.estimators.knn.terms import Tally
-from infometer.estimators.knn.tree import CHILD, START, build_tree
-from infometer.estimators.samples import AT_CEILING, CONSTANT, IDENTIFIER, Estimate, Floats, Integers
+from infometer.estimators.knn.shuffles import shuffled_values
+from infometer.estimators.samples import AT_CEILING, CONSTANT, IDENTIFIER, Estimate, Floats
 from infometer.parallel import thread_map
 
 METHOD = "knn"
 REPEATS = "repeated rows counted once"
 TOO_REGULAR = "estimate far below zero, as for rows on a grid; reported as 0"
 
-_SHUFFLES = 40
-_CELL_ROWS = 8
+_HALVINGS = 16
 _ROWS_WORTH_THREADS = 2000
 
 
@@ -29,50 +25,44 @@ def infer(problem: Problem, n: int, seed: int, threads: int | None) -> Estimate:
     if any(stratum_codes(axes, problem.rows).max() == problem.rows - 1 for axes in (problem.x, problem.y)):
         return Estimate(0.0, 0.0, 0.0, 1.0, n, METHOD, IDENTIFIER)
 
-    shuffled = np.array(_shuffled_tallies(problem, seed, threads))
-    null_values, null_term_variance = shuffled[:, 0], shuffled[:, 1].mean()
-    # Shuffles show the noise of the neighbour counts. Dependence adds the variance of the pointwise
-    # information, which is what the rows' terms have beyond that of shuffled rows.
-    variance = null_values.var(ddof=1) + max(observed.variance - null_term_variance, 0) / problem.rows
-    margin = float(stdtrit(_SHUFFLES - 1, 0.975) * np.sqrt(variance))
+    # Sorting first makes the random draws the same for every order of the input.
+    codes = row_codes([axis.values for axis in problem.given + problem.y + problem.x], problem.rows)
+    problem = problem.select(np.argsort(codes))
+    threads = threads if problem.rows >= _ROWS_WORTH_THREADS else 1
+    null_values = shuffled_values(problem, seed, threads)
+    below, above = _margins(problem, observed.mean, float(null_values.var(ddof=1)), seed, threads)
     numeric = all(any(not axis.categorical for axis in axes) for axes in (problem.x, problem.y))
     notes = [AT_CEILING] * (numeric and observed.saturated > 0.5) + [REPEATS] * (problem.rows < n)
     value = problem.value(observed)
     notes += [TOO_REGULAR] * (value != observed.mean)
     p_value = tail_probability(observed.mean, null_values, problem.rows)
-    return Estimate.bounded(value, value - margin, value + margin, p_value, n, METHOD, "; ".join(notes))
+    return Estimate.bounded(value, value - below, value + above, p_value, n, METHOD, "; ".join(notes))
 
 
-def _shuffled_tallies(problem: Problem, seed: int, threads: int | None) -> list[Tally]:
-    """Tallies with x shuffled among rows that are alike in what is given."""
-    # Sorting first makes the shuffles the same for every order of the input.
-    codes = row_codes([axis.values for axis in problem.given + problem.y + problem.x], problem.rows)
-    problem = problem.reordered(np.argsort(codes))
-    cells = _cells(problem.given, problem.rows)
-    by_cell = np.argsort(cells, kind="stable")
+def _margins(
+    problem: Problem, value: float, null_variance: float, seed: int, threads: int | None
+) -> tuple[float, float]:
+    """How far the interval reaches below and above the value.
 
-    def shuffled(repeat: int) -> Tally:
-        generator = np.random.default_rng([seed, repeat])
-        if problem.given:
-            donors = np.empty_like(by_cell)
-            donors[by_cell] = np.argsort(cells + generator.random(problem.rows))
-        else:
-            donors = generator.permutation(problem.rows)
-        return replace(problem, x=[axis.select(donors) for axis in problem.x]).tally(threads=1)
+    Two halves of the rows are independent samples, so their difference shows the noise; a bootstrap
+    would repeat rows. How the estimate moves from half the rows to all of them shows the bias.
+    """
+    half = problem.rows // 2
+    if half < problem.k + 2:
+        return np.inf, np.inf
 
-    return list(thread_map(shuffled, range(_SHUFFLES), threads if problem.rows >= _ROWS_WORTH_THREADS else 1))
+    def halves(repeat: int) -> list[float]:
+        rows = np.random.default_rng([seed, 1, repeat]).permutation(problem.rows)
+        return [problem.select(part).tally(threads=1).mean for part in (rows[:half], rows[half:])]
 
-
-def _cells(given: list[Axis], rows: int) -> Integers:
-    """Number small groups of rows with nearly the same given values. Equal rows share a group."""
-    if not given:
-        return np.zeros(rows, np.int64)
-    tree = build_tree([axis.values for axis in given], _CELL_ROWS)
-    starts_leaf = np.zeros(rows)
-    starts_leaf[tree.nodes[tree.nodes[:, CHILD] == 0, START]] = 1
-    leaves = np.empty(rows)
-    leaves[tree.rows] = np.cumsum(starts_leaf)
-    return row_codes([leaves, stratum_codes(given, rows).astype(np.float64)], rows)
+    pairs = np.array(list(thread_map(halves, range(_HALVINGS), threads)))
+    variance = max(np.square(np.diff(pairs)).mean() / 4, null_variance)
+    margin = float(stdtrit(_HALVINGS, 0.975) * np.sqrt(variance))
+    dimensions = sum(not axis.categorical for axis in problem.x + problem.y + problem.given)
+    if dimensions <= 2:
+        return margin, margin
+    shortfall = float(value - pairs.mean()) / (2 ** (2 / dimensions) - 1)  # The bias falls as n^(−2/d).
+    return margin + max(-shortfall, 0), margin + max(shortfall, 0)
 
 
 def tail_probability(value: float, null_values: Floats, rows: int) -> float:

@@ -77,7 +77,7 @@ def _kth_distances(ordered: Floats, k: int, radii: Floats) -> None:
     """The k nearest and the point itself are a run of k + 1 values: take the tightest such run."""
     for i in range(len(radii)):
         radii[i] = REACH
-    if k == 0:
+    if k <= 0:
         return
     lows, highs = ordered[: len(ordered) - k], ordered[k:]
     for offset in range(k + 1):
@@ -89,7 +89,7 @@ def _kth_distances(ordered: Floats, k: int, radii: Floats) -> None:
 @kernel
 def tally_classes(
     ordered: Floats, classes: Integers, sizes: Integers, k: int, psi: Floats
-) -> tuple[float, float, float]:
+) -> tuple[float, float]:
     """Ross's estimator, for sorted values, the class of each, and the size of each class."""
     n = len(ordered)
     ends = np.empty(len(sizes), np.int64)
@@ -99,10 +99,10 @@ def tally_classes(
         filled += sizes[label]
     places, grouped = np.empty(n, np.int64), np.empty(n)
     for place in range(n):
-        label = np.uint64(classes[place])
-        slot = np.uint64(ends[label])
-        places[slot], grouped[slot] = place, ordered[place]
-        ends[label] += 1
+        own = np.uint64(classes[place])
+        free = np.uint64(ends[own])
+        places[free], grouped[free] = place, ordered[place]
+        ends[own] += 1
 
     radii, neighbours = np.empty(n), np.empty(n, np.int64)
     counts = np.zeros((4, 2, n), np.int64)

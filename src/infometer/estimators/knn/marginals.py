@@ -25,10 +25,13 @@ class Axis:
     finite: bool
 
     def select(self, rows: Integers) -> "Axis":
-        """The same coordinate for a reordering of the rows."""
-        position = np.empty_like(rows)
+        """The same coordinate for some distinct rows, in a new order."""
+        position = np.full(len(self.values), -1)
         position[rows] = np.arange(len(rows))
-        return Axis(self.values[rows], position[self.order], self.categorical, self.finite)
+        order = position[self.order]
+        if len(rows) < len(order):
+            order = order[order >= 0]
+        return Axis(self.values[rows], order, self.categorical, self.finite)
 
 
 def axes_of(sample: Sample | None, marginals: str) -> list[Axis]:
@@ -38,7 +41,7 @@ def axes_of(sample: Sample | None, marginals: str) -> list[Axis]:
     axes = [numeric_axis(column, marginals) for column in sample.numbers.T]
     if sample.labels is not None:
         codes = dense_codes(sample.labels)
-        axes.append(Axis(codes * FAR, np.argsort(codes), categorical=True, finite=True))
+        axes.append(Axis(codes.astype(np.float64) * FAR, np.argsort(codes), categorical=True, finite=True))
     return [axis for axis in axes if axis.values[axis.order[0]] != axis.values[axis.order[-1]]]
 
 
@@ -57,11 +60,11 @@ def numeric_axis(column: Floats, marginals: str) -> Axis:
     finite = bool(np.isfinite(ordered[0]) and np.isfinite(ordered[-1]))
     start, stop = 0, len(ordered)
     if not finite:
-        start, stop = np.searchsorted(ordered, -np.inf, "right"), np.searchsorted(ordered, np.inf)
+        start, stop = int(np.searchsorted(ordered, -np.inf, "right")), int(np.searchsorted(ordered, np.inf))
         ordered[:start] = -FAR
         ordered[stop:] = np.where(np.isnan(ordered[stop:]), 2 * FAR, FAR)
     if stop > start:
-        rescale(ordered[start:stop], score_table(int(stop - start), marginals))
+        rescale(ordered[start:stop], score_table(stop - start, marginals))
     values = np.empty_like(ordered)
     values[order] = ordered
     return Axis(values, order, categorical=False, finite=finite)
@@ -103,6 +106,15 @@ def rescale(ordered: Floats, scores: Floats) -> None:
         factor = 1 / np.sqrt(squares / n - (total / n) ** 2)
         for i in range(n):
             ordered[i] *= factor
+
+
+@kernel
+def count_distinct(ordered: Floats) -> int:
+    """The number of different values in a sorted column."""
+    count = 1
+    for i in range(len(ordered) - 1):
+        count += ordered[i] != ordered[i + 1]
+    return count
 
 
 def row_codes(columns: list[Floats], rows: int) -> Integers:

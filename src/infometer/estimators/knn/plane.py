@@ -8,6 +8,7 @@ import numpy as np
 
 from infometer.compiled import kernel
 from infometer.estimators.knn.line import count_on_line
+from infometer.estimators.knn.marginals import count_distinct
 from infometer.estimators.knn.terms import GIVEN, INSIDE, JOINT, SHELL, WITH_X, WITH_Y, is_tied, tally_counts
 from infometer.estimators.samples import Floats, Integers
 
@@ -140,20 +141,12 @@ def _count_tied(strips: Strips, k: int, radii: Floats, counts: Integers) -> bool
 
 
 @kernel
-def _distinct(ordered: Floats) -> int:
-    count = 1
-    for i in range(len(ordered) - 1):
-        count += ordered[i] != ordered[i + 1]
-    return count
-
-
-@kernel
 def tally_plane(
     xs: Floats, x_order: Integers, ys: Floats, y_order: Integers, k: int, psi: Floats
-) -> tuple[float, float, float]:
+) -> tuple[float, float]:
     """The KSG estimator for two sorted columns and the rows they came from; NaN if strips would be slow."""
     n = len(xs)
-    if _distinct(ys) < _distinct(xs):  # Strips cope with ties across them, not along them.
+    if count_distinct(ys) < count_distinct(xs):  # Strips cope with ties across them, not along them.
         xs, x_order, ys, y_order = ys, y_order, xs, x_order
     y_places, x_places = np.empty(n, np.int64), np.empty(n, np.int64)
     for place in range(n):
@@ -164,7 +157,7 @@ def tally_plane(
     strips = _cut_strips(xs, ys, x_places, k)
     radii = np.empty(n)
     if not _kth_distances(strips, k, radii):
-        return np.nan, np.nan, np.nan
+        return np.nan, np.nan
     counts = np.zeros((4, 2, n), np.int64)
     neighbours = np.empty(n, np.int64)
     for row in range(n):
@@ -172,5 +165,5 @@ def tally_plane(
     count_on_line(xs, x_places, radii, counts[WITH_X, INSIDE], counts[WITH_X, SHELL])
     count_on_line(ys, y_places, radii, counts[WITH_Y, INSIDE], counts[WITH_Y, SHELL])
     if not _count_tied(strips, k, radii, counts):
-        return np.nan, np.nan, np.nan
+        return np.nan, np.nan
     return tally_counts(neighbours, counts, psi)

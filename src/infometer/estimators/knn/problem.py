@@ -32,7 +32,7 @@ class Problem:
         """The rows' terms, by the fastest algorithm that applies. All give the same answer."""
         threads = thread_count(threads)
         if not self.x or not self.y:
-            return Tally(0.0, 0.0, 0.0)
+            return Tally(0.0, 0.0)
         axes = self.x + self.y + self.given
         if len(axes) == 2 and all(axis.finite for axis in axes):
             first, second = sorted(axes, key=lambda axis: axis.categorical)
@@ -49,20 +49,20 @@ class Problem:
         return tally_space(self.x, self.y, self.given, self.k, threads)
 
     def value(self, tally: Tally) -> float:
-        """The estimate. Noise may take it below 0, but only a grid or a rota takes it far below: that is 0."""
+        """The estimate. Noise may take it below 0. Far below, as for rows on a grid, it is 0."""
         return 0.0 if tally.mean < -_NOISE_LIMIT / np.sqrt(self.k * self.rows) else tally.mean
 
-    def reordered(self, rows: Integers) -> "Problem":
-        """The same problem with its rows in another order."""
+    def select(self, rows: Integers) -> "Problem":
+        """The same problem on some distinct rows, in a new order."""
         x, y, given = ([axis.select(rows) for axis in axes] for axes in (self.x, self.y, self.given))
-        return replace(self, x=x, y=y, given=given)
+        return replace(self, x=x, y=y, given=given, rows=len(rows))
 
 
 def pose(x: Sample, y: Sample, given: Sample | None, k: int, marginals: str) -> Problem:
     """Rescale the variables, counting repeated rows once."""
     samples = (x, y, given)
     axes = [axes_of(sample, marginals) for sample in samples]
-    kept = rows_without_repeats(*axes)
+    kept = rows_without_repeats(*axes) if axes[0] and axes[1] else None
     if kept is None:
         return Problem(axes[0], axes[1], axes[2], k, len(x))
     if len(kept) < k + 2:

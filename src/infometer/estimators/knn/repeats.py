@@ -3,42 +3,48 @@
 import numpy as np
 
 from infometer.compiled import kernel
-from infometer.estimators.knn.marginals import Axis, row_codes
+from infometer.estimators.knn.marginals import Axis, count_distinct, row_codes
 from infometer.estimators.samples import Floats, Integers
 
 # A value that occurs more often than this is a point mass.
 _MOST_COPIES = 10
+# With less evidence than these, agreement may be chance.
 _FEWEST_VALUES = 20
+_FEWEST_EXPECTED = 10
 
 
 @kernel
-def ties_are_repeats(ordered: Floats, order: Integers, partners: Floats, disagreement: float) -> bool:
-    """Whether the rows that tie in a sorted column nearly always agree in `partners` as well.
+def ties_are_repeats(ordered: Floats, order: Integers, partners: Floats) -> bool:
+    """Whether rows that tie in a sorted column agree in `partners` far more often than adjacent values do.
 
-    `disagreement` is the chance that two unrelated rows differ in `partners`.
+    Dependence makes near values agree as well as equal ones. Only repetition favours the equal ones.
     """
     n = len(ordered)
-    values = ties = differing = start = 0
+    fewest_ties = n / 100  # Fewer do no harm.
+    if n - count_distinct(ordered) < fewest_ties:
+        return False
+    values = changes = ties = differing = start = 0
+    previous = np.nan
     for stop in range(1, n + 1):
         if stop < n and ordered[stop] == ordered[start]:
             continue
         if stop - start <= _MOST_COPIES:
-            values += 1
+            least = partners[order[start]]  # Stands for the group, whatever order its rows are in.
             for place in range(start + 1, stop):
-                new = True
+                partner, new = partners[order[place]], True
                 for earlier in range(start, place):
-                    new &= partners[order[place]] != partners[order[earlier]]
+                    new &= partner != partners[order[earlier]]
+                least = min(least, partner)
                 ties += 1
                 differing += new
+            values += 1
+            changes += least != previous
+            previous = least
         start = stop
-    # With few ties, agreement may be chance; and below 1% of the rows, repeats do no harm.
-    enough = values >= _FEWEST_VALUES and ties * disagreement >= 5 and ties >= n / 100
-    return enough and differing <= 0.1 * ties * disagreement
-
-
-def disagreement(codes: Integers) -> float:
-    """The chance that two rows drawn at random have different codes."""
-    return 1 - float(np.square(np.bincount(codes)).sum()) / len(codes) ** 2
+    if values < _FEWEST_VALUES or ties < fewest_ties:
+        return False
+    expected = ties * (changes - 1) / values
+    return expected >= _FEWEST_EXPECTED and differing <= expected / 10
 
 
 def rows_without_repeats(x: list[Axis], y: list[Axis], given: list[Axis]) -> Integers | None:
@@ -49,11 +55,11 @@ def rows_without_repeats(x: list[Axis], y: list[Axis], given: list[Axis]) -> Int
                 continue
             ordered = axis.values[axis.order]
             n = len(ordered)
-            if not _FEWEST_VALUES <= np.count_nonzero(ordered[1:] != ordered[:-1]) + 1 <= 0.99 * n:
+            if not _FEWEST_VALUES <= count_distinct(ordered) < n:
                 continue
-            codes = row_codes([each.values for each in x + y + given], n)
-            chance = disagreement(row_codes([each.values for each in other], n))
-            if ties_are_repeats(ordered, axis.order, codes.astype(np.float64), chance):
+            partners = other[0].values if len(other) == 1 else row_codes([each.values for each in other], n)
+            if ties_are_repeats(ordered, axis.order, np.asarray(partners, np.float64)):
+                codes = row_codes([each.values for each in x + y + given], n)
                 return _thinned(codes, row_codes([axis.values], n))
     return None
 

@@ -21,10 +21,9 @@ JOINT, WITH_X, WITH_Y, GIVEN = 0, 1, 2, 3
 
 
 class Tally(NamedTuple):
-    """The mean and variance of the rows' terms, and the share of rows that could show no more."""
+    """The mean of the rows' terms, and the share of rows that could show no more."""
 
     mean: float
-    variance: float
     saturated: float
 
 
@@ -56,27 +55,32 @@ def _shell_digamma(inside: int, shell: int, needed: int, joint_shell: int, psi: 
 def _lone_row_excess(with_x: int, with_y: int, total: int) -> float:
     """What to take off the term of a row that is alone in its cell of a table of categories.
 
-    It makes the expected term zero under independence, however sparse the table.
+    It makes the expected term zero under independence, however sparse the table: the sum over m
+    of 1/m times the chance that the row is still alone when its smaller category has m + 1 rows.
+    Where that changes slowly, one middle term stands for a run of them.
     """
-    smaller, larger = min(with_x, with_y), max(with_x, with_y)
+    drawn, larger = min(with_x, with_y), max(with_x, with_y)
     excess, still_alone = 0.0, 1.0
-    for drawn in range(smaller, total):
-        still_alone *= (total - larger - drawn + 1) / (total - drawn)
-        if still_alone < 1e-12:
-            break
-        excess += still_alone / drawn
+    while drawn <= total - larger and still_alone > 1e-6:
+        run = 1 + min(drawn // 8, (total - drawn) // (4 * larger))
+        middle = drawn + (run - 1) / 2
+        ratio = (total - larger - middle + 1) / (total - middle)
+        decay = ratio**run
+        excess += still_alone * ratio * (1 - decay) / (1 - ratio) / middle
+        still_alone *= decay
+        drawn += run
     return excess
 
 
 @kernel
-def tally_counts(neighbours: Integers, counts: Integers, psi: Floats) -> tuple[float, float, float]:
+def tally_counts(neighbours: Integers, counts: Integers, psi: Floats) -> tuple[float, float]:
     """The fields of a `Tally`, from `counts[space, INSIDE or SHELL, row]`.
 
     `neighbours` is k for each row: less in a small stratum, and 0 for a row alone in its own. A joint
     inside of 0 means that it was not counted, which is allowed where `is_tied` is false.
     """
     n = len(neighbours)
-    total = squares = saturated = 0
+    total = saturated = 0
     for row in range(n):
         k = neighbours[row]
         with_x, with_y, given = (
@@ -97,11 +101,9 @@ def tally_counts(neighbours: Integers, counts: Integers, psi: Floats) -> tuple[f
                 if shell > 1:
                     tied = _shell_digamma(inside, shell, k + 1 - joint, counts[JOINT, SHELL, row], psi)
                     term += (tied - psi[inside]) * (1 if space == GIVEN else -1)
-        total += np.int64(term / _UNIT)
-        squares += np.int64(term * term * 2.0**24)
+        total += int(term / _UNIT)
         saturated += (with_x + with_y <= 3 * k) & (given > 3 * k)
-    mean = total * _UNIT / n
-    return mean, squares / 2.0**24 / n - mean * mean, saturated / n
+    return total * _UNIT / n, saturated / n
 
 
 @kernel(inline="always")

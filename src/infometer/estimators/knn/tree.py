@@ -29,7 +29,8 @@ def build_tree(columns: list[Floats], leaf_size: int | None = None) -> Tree:
     """A tree over some coordinates. Leaves grow with the dimension, as scanning overtakes pruning."""
     leaf_size = leaf_size or min(32 * max(len(columns) - 1, 2), 512)
     points = np.array(columns)
-    return Tree(points, *_build(points, leaf_size), leaf_size)
+    rows, nodes, lows, highs = _build(points, leaf_size)
+    return Tree(points, rows, nodes, lows, highs, leaf_size)
 
 
 @kernel
