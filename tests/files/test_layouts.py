@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from infometer.errors import InputError
+from infometer.sources.files import body
 
 HEADER = "city,price,count,day\n"
 ROWS = "Zürich,1.5,3,2024-01-15\nKöln,22.25,14,2024-02-03\nParis,-3.5,5,2024-03-25\nKöln,8.0,20,2024-11-30\n"
@@ -123,7 +124,7 @@ def test_options_overrule_what_is_worked_out(read):
         ("# of rooms,price\n1,5\n2,7\n", ["# of rooms", "price"], 2),
         ("PAR1,x^2\n1,2\n", ["PAR1", "x^2"], 1),
         ("x^2,y\n1,2\n", ["x^2", "y"], 1),
-        ("*,^a$,n\nu, v,1\nNA,w,n/a\n", ["*", "^a$", "n"], 2),
+        ("*,^a$,n\nu, v,1\nNA,w,n/a\n", ["*", "^a$_", "n"], 2),
         ('"two\nlines",b\n1,2\n', ["two lines", "b"], 1),
         ("price\n1,5\n2,5\n", ["price"], 2),
         ("name\nAnn Lee\nBob Ray\n", ["name"], 2),
@@ -152,6 +153,18 @@ def test_a_ragged_row_is_set_aside_and_named(read, misfit, line, cell):
     assert f"line {line} has" in table.notes[0]
 
 
+@pytest.mark.parametrize("cell", ["u", '"u\nv"'])
+@pytest.mark.parametrize("last", ["99,u,1", "99,u,2.5\n\n", "99,u\n", "99,u,1,1\n", "99,u,\n"])
+@pytest.mark.parametrize("top", ["", '5" title\na,b,c\n'])
+def test_reading_in_pieces_changes_nothing(read, monkeypatch, cell, last, top):
+    text = top + "".join(f"{index},{cell},{index % 7}\n" for index in range(300)) + last
+    whole = read(text)
+    monkeypatch.setattr(body, "PIECE_BYTES", 401)
+    in_pieces = read(text)
+    assert_frame_equal(in_pieces.frame, whole.frame)
+    assert in_pieces.notes == whole.notes
+
+
 def test_line_numbers_count_the_breaks_inside_quotes(read):
     table = read('a,b,c\n1,"x\n\ny",2\n3,4\n5,z,\n6,w,7\n')
     assert table.frame.rows() == [(1, "x\n\ny", 2), (5, "z", None), (6, "w", 7)]
@@ -164,6 +177,7 @@ def test_line_numbers_count_the_breaks_inside_quotes(read):
         ("", "empty"),
         (" \n\n", "empty"),
         (HEADER, "no rows"),
+        (CLEAN + 'Rome,"', "opens on line 6"),
         (CLEAN + 'Rome,"1,2', "opens on line 6"),
         ('a,b\n1,"x\n' + "2,y\n" * 500, "opens on line 2"),
         ("a,b\n" + "2,y\n" * 500 + '1,"x\n3,y\n', "opens on line 502"),

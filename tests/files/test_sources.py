@@ -146,6 +146,13 @@ def test_a_sheet_is_read_as_its_csv_would_be(read):
     assert "line 2 above" in table.notes[0]
 
 
+def test_a_numeric_cell_is_not_misread_beside_decimal_commas(read):
+    book = workbook(one=[["typed", "stored"], ["2,5", 1.234], ["1.234", 5], [1.234, 6]])
+    for options in ({}, {"decimal": ","}):
+        assert read(book, **options).frame["stored"].to_list() == [1.234, 5, 6]
+    assert read(book, decimal=",").frame["typed"].to_list() == [2.5, 1234, 1.234]
+
+
 def test_choosing_a_sheet(read):
     book = workbook(blank=[], cover=[["Read me"], ["first"]], data=[["a", "b"], *ROWS], more=[["c"], [3]])
     table = read(book)
@@ -177,6 +184,10 @@ def test_json_with_nesting_nan_and_mixed_types(read):
 
 def test_json_integers_too_long_for_a_float_stay_apart(read):
     assert read(f'{{"a": {10**40}}}\n{{"a": {10**40 + 1}}}\n').frame["a"].n_unique() == 2
+
+
+def test_json_lines_in_a_code_fence(read):
+    assert read('```jsonl\n// exported\n{"a": 1, "b": "x"}\n{"a": 2, "b": "y"}\n```\n').frame.rows() == ROWS
 
 
 def test_broken_json_names_its_line(read):

@@ -33,6 +33,11 @@ class Content:
         with self.open() as stream:
             return stream.read(size)
 
+    def last_bytes(self, size: int) -> bytes:
+        with self.open() as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - size))
+            return stream.read()
+
 
 def find_paths(source: Source) -> list[str]:
     """The files that a path, a glob or several of them name, each once. "-" is standard input."""

@@ -7,11 +7,12 @@ from typing import Any
 
 import polars as pl
 
+from infometer.sources.files.body import POLARS_FAILURES, Body, rewritten, without_misfits
 from infometer.sources.files.content import CHUNK_BYTES, Content
 from infometer.sources.files.layout import find_layout
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.files.raw import RawTable, positions
-from infometer.sources.files.records import Body, rewritten, take_sample, without_misfits
+from infometer.sources.files.records import take_sample
 from infometer.sources.files.spellings import missing_among_values
 
 # A column's sampled cells are matched in one go, each followed by a line break.
@@ -48,12 +49,12 @@ def read_delimited(content: Content, options: ReadOptions, notes: list[str]) -> 
     if not sample.needs_rewriting and (frame is None or frame.to_series(-1).has_nulls()):
         fitting = without_misfits(body, notes, is_readable=frame is not None)
         if fitting is not body:
-            body, frame = fitting, None
+            body, frame = fitting, None  # Frees the first attempt before the second.
             frame = _try_reading(body, guess)
     if frame is None:
         try:
             frame = _read_past_surprises(body, guess)
-        except (pl.exceptions.PolarsError, OSError):
+        except POLARS_FAILURES:
             body = rewritten(body, notes)
             frame = _read_past_surprises(body, guess)
     if late_codes := _shorter_than_written(frame, guess):
@@ -119,29 +120,35 @@ def _has_thousands_points(content: Content) -> bool:
     return False
 
 
-def _scan(body: Body, schema: dict[str, Any], **settings: Any) -> pl.LazyFrame:
-    return pl.scan_csv(
-        body.content.source,
-        has_header=False,
-        separator=body.separator,
-        skip_lines=body.lines_above,
-        schema=schema,
-        glob=False,
-        **settings,
+def _read(
+    body: Body, schema: dict[str, Any], names: list[str] | None = None, **settings: Any
+) -> pl.DataFrame:
+    frames = []
+    for source, skipped in body.pieces():
+        scan = pl.scan_csv(
+            source,
+            has_header=False,
+            separator=body.separator,
+            skip_lines=skipped,
+            schema=schema,
+            glob=False,
+            **settings,
+        )
+        frames.append((scan if names is None else scan.select(positions(list(schema), names))).collect())
+    return (
+        pl.concat(frames, rechunk=False) if frames else pl.DataFrame(schema=schema).select(names or pl.all())
     )
 
 
 def _try_reading(body: Body, guess: _Guess) -> pl.DataFrame | None:
     try:
-        return _scan(
-            body, guess.schema, null_values=guess.null_values, decimal_comma=guess.decimal == ","
-        ).collect()
-    except (pl.exceptions.PolarsError, OSError):
+        return _read(body, guess.schema, null_values=guess.null_values, decimal_comma=guess.decimal == ",")
+    except POLARS_FAILURES:
         return None
 
 
 def _read_text(body: Body, all_names: list[str], names: list[str]) -> pl.DataFrame:
-    return _scan(body, dict.fromkeys(all_names, pl.String)).select(positions(all_names, names)).collect()
+    return _read(body, dict.fromkeys(all_names, pl.String), names)
 
 
 def _read_past_surprises(body: Body, guess: _Guess) -> pl.DataFrame:
@@ -153,8 +160,9 @@ def _read_past_surprises(body: Body, guess: _Guess) -> pl.DataFrame:
     numeric = integers + guess.named(pl.Float64)
     if not numeric:
         return _read_text(body, names, names)
-    scan = _scan(body, guess.schema | widened, decimal_comma=guess.decimal == ",", ignore_errors=True)
-    frame = scan.select(positions(names, numeric)).collect()
+    frame = _read(
+        body, guess.schema | widened, numeric, decimal_comma=guess.decimal == ",", ignore_errors=True
+    )
     doubtful = {column.name for column in frame if column.has_nulls()}
     if widened and frame.height:
         column = positions(numeric, integers)

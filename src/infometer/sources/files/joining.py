@@ -12,7 +12,7 @@ from infometer.sources.files.wording import first_line, listed
 def join_files(tables: dict[str, RawTable], options: ReadOptions) -> pl.DataFrame:
     """A column that is text in one file becomes text in all, so that one decision types it."""
     if len(tables) == 1:
-        return _rows_of_data(*tables.values(), set(), options)
+        return _rows_of_data(next(iter(tables.values())), set(), options)
     text = {column.name for table in tables.values() for column in table.frame if column.dtype == pl.String}
     try:
         frames = {label: _rows_of_data(table, text, options) for label, table in tables.items()}

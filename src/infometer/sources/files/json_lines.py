@@ -11,7 +11,7 @@ import polars as pl
 from infometer.errors import InputError
 from infometer.sources.files.content import Content
 from infometer.sources.files.options import ReadOptions
-from infometer.sources.files.raw import RawTable
+from infometer.sources.files.raw import RawTable, usable_name
 from infometer.sources.files.spellings import COMMENT_MARKS
 
 _FLAT_TYPES = (pl.Int64, pl.Float64, pl.Boolean, pl.String, pl.Null)
@@ -30,7 +30,8 @@ def _read_flat(content: Content) -> pl.DataFrame | None:
         if stream.read(1) == b"{":
             stream.seek(0)
             frame = pl.read_ndjson(stream, infer_schema_length=None)
-            if all(column.name and column.dtype in _FLAT_TYPES for column in frame):
+            named_plainly = all(name and name == usable_name(name) for name in frame.columns)
+            if named_plainly and all(dtype in _FLAT_TYPES for dtype in frame.dtypes):
                 return frame.cast({pl.Null: pl.String})
     return None
 
@@ -69,7 +70,7 @@ def _records(content: Content) -> Iterator[dict[str, Any]]:
 
 def _flattened(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str | None]]:
     for key, value in record.items():
-        name = _valid(prefix + key) or "unnamed"
+        name = usable_name(_valid(prefix + key)) or "unnamed"
         if isinstance(value, dict):
             yield from _flattened(value, name + ".")
         elif value is None:

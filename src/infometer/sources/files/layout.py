@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from infometer.errors import InputError
 from infometer.sources.files.options import ReadOptions, option
+from infometer.sources.files.raw import usable_name
 from infometer.sources.files.spellings import is_date_like, is_value, missing_among_values
 from infometer.sources.files.wording import counted, lines, listed, quoted
 
@@ -261,7 +262,7 @@ def _distinct_names(header: list[str], notes: list[str]) -> list[str]:
     copies: Counter[str] = Counter()
     renamed = []
     for index, cell in enumerate(header):
-        name = stem = " ".join(cell.splitlines()) or f"x{index}"
+        name = stem = usable_name(" ".join(cell.splitlines())) or f"x{index}"
         while name in names or (name != cell and name in written):
             copies[stem] += 1
             name = f"{stem}_{copies[stem] + 1}"

@@ -30,7 +30,12 @@ class RawTable:
         return self.frame.with_columns(self.as_text(names))
 
 
+def usable_name(name: str) -> str:
+    """Polars takes a name such as "^a$" for a pattern, even on a lone column."""
+    return name + "_" if name.startswith("^") and name.endswith("$") else name
+
+
 def positions(all_names: list[str], names: list[str]) -> pl.Expr:
-    """Select columns by position: Polars would take a name such as "*" or "^a$" for a pattern."""
+    """Select columns by position: Polars would take the name "*" for all of them."""
     index = {name: position for position, name in enumerate(all_names)}
     return pl.nth([index[name] for name in names])

@@ -41,7 +41,7 @@ def read_file(source: Source, options: ReadOptions = ReadOptions()) -> FileTable
             raise InputError(f"{label}: {error}") from None
         except OSError as error:
             raise InputError(f"{label}: It cannot be opened ({error.strerror or error}).") from None
-        except pl.exceptions.PolarsError as error:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise InputError(f"{label}: It cannot be read as a table ({first_line(error)}).") from None
     frame = join_files(tables, options)
     notes = [
