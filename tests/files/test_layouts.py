@@ -132,6 +132,10 @@ def test_options_overrule_what_is_worked_out(read):
         ("name,n\nAnn,oops\nBob,2\nCy,3\nDi,4\n", ["name", "n"], 4),
         ("colour,n\n#ff0000,1\n#00ff00,2\n", ["colour", "n"], 2),
         ("Exported,2024-05-01\nRows,3\n\nname,n\nAnn,1\nBob,2\nCy,3\n", ["name", "n"], 3),
+        ("Report\nteam,colour\nAnn,red\nBob,blue\nCy,red\n", ["team", "colour"], 3),
+        ('"colour"\n"r1","red"\n"r2","blue"\n"r3","red"\n', ["row_name", "colour"], 3),
+        ("who,a,b\nAnn,n.d.,n.d.\nBob,5,6\nCy,6,7\nDi,8,9\n", ["who", "a", "b"], 4),
+        ("gene,1,2,3,4,5\ng1,0,5,2,0,0\ng2,1,0,0,3,1\n", ["gene", "1", "2", "3", "4", "5"], 2),
         ("brand,n\nTotal,1\nShell,2\nTotal,3\n", ["brand", "n"], 3),
     ],
 )

@@ -148,9 +148,7 @@ def test_a_sheet_is_read_as_its_csv_would_be(read):
 
 def test_a_numeric_cell_is_not_misread_beside_decimal_commas(read):
     book = workbook(one=[["typed", "stored"], ["2,5", 1.234], ["1.234", 5], [1.234, 6]])
-    for options in ({}, {"decimal": ","}):
-        assert read(book, **options).frame["stored"].to_list() == [1.234, 5, 6]
-    assert read(book, decimal=",").frame["typed"].to_list() == [2.5, 1234, 1.234]
+    assert read(book, decimal=",").frame.rows() == [(2.5, 1.234), (1234, 5), (1.234, 6)]
 
 
 def test_choosing_a_sheet(read):

@@ -78,6 +78,10 @@ def find_layout(sample: list[Row], options: ReadOptions, notes: list[str]) -> La
             )
         return Layout([f"x{index}" for index in range(shape.width)], [""] * shape.width, first.line - 1)
     header = shape.header_cells(first)
+    if len(first.cells) < shape.width and not shape.ends_blank:
+        notes.append(
+            "The header is one field short, as R writes it, so the first column is named 'row_name'."
+        )
     last = first
     for row in below[:2]:
         if not shape.is_units(row):
@@ -172,8 +176,18 @@ class _Shape:
             or below.line > row.last_line + 1
         ):
             return False
-        row_names = [other.cells[0] for other in self.full]
-        return self.ends_blank or (len(set(row_names)) == len(row_names) and row.filled == len(row.cells))
+        if self.ends_blank:
+            return True
+        row_names, *columns = zip(*(other.cells[:_COLUMNS_JUDGED] for other in self.full), strict=True)
+        if len(set(row_names)) < len(row_names) or row.filled < len(row.cells):
+            return False
+        # In a table of text, the real header has values that its repetitive columns never repeat.
+        repetitive = [column for column in columns if len(set(column)) < len(column)]
+        return (
+            bool(self.value_columns)
+            or not repetitive
+            or any(column[0] in column[1:] for column in repetitive)
+        )
 
     def _words_over_values(self, row: Row) -> int:
         cells = [row.cells[index] for index in self.value_columns]
@@ -212,7 +226,9 @@ class _Shape:
         if len(steps) > 1 or min(steps) <= 0:
             return False
         if all(cell.isdecimal() for row in below for cell in row):
-            return len(names) >= 5 and int(names[0]) == 0
+            return len(names) >= 5 and (
+                int(names[0]) == 0 or (int(names[0]) == 1 and bool(self.text_columns))
+            )
         return len(names) >= 3 or names[0] == "0"
 
     def header_cells(self, row: Row) -> list[str]:
@@ -245,7 +261,9 @@ class _Shape:
         no_text = bool(self.text_columns) and all(
             row.cells[index] in self.missing for index in self.text_columns
         )
-        return bracketed or ((words > 1 or no_text) and not recurs)
+        return bracketed or (
+            (no_text or len(labels) > 1 or (words > 1 and not self.text_columns)) and not recurs
+        )
 
 
 def _is_year(cell: str) -> bool:

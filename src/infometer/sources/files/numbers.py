@@ -80,6 +80,11 @@ def read_numbers(
     # The numeric cells of a sheet or of JSON say nothing about how its text was typed.
     decimals = decimals if separator else set()
     decimals = decimals.union(*(readings.proved_marks() for readings in numeric))
+    if len(decimals) > 1:
+        notes.append(
+            "Some numbers have a decimal point and others a decimal comma; both are read as fractions. "
+            f"If a column holds lists such as '1,2', give {option('categorical')}."
+        )
     for readings in numeric:
         typed[readings.text.name] = _under(
             readings, _decimal_mark(readings, options, separator, decimals, notes)
