@@ -62,7 +62,7 @@ def _lone_row_excess(with_x: int, with_y: int, total: int) -> float:
     drawn, larger = min(with_x, with_y), max(with_x, with_y)
     excess, still_alone = 0.0, 1.0
     while drawn <= total - larger and still_alone > 1e-6:
-        run = 1 + min(drawn // 8, (total - drawn) // (4 * larger))
+        run = 1 + min(drawn // 20, (total - drawn) // (10 * larger))
         middle = drawn + (run - 1) / 2
         ratio = (total - larger - middle + 1) / (total - middle)
         decay = ratio**run
