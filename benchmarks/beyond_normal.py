@@ -18,11 +18,7 @@ TASKS = [
     *(f"asinh-student-{shape}" for shape in ["1-dof1", "2-dof1", "3-dof2", "5-dof2"]),
     *(f"dense-{d}" for d in [2, 3, 5, 25, 50]),
     *(f"2pair-{d}" for d in [2, 3, 5, 25]),
-    *(
-        f"{warp}-2pair-{d}"
-        for d in [3, 5, 25]
-        for warp in ["normal_cdf", "half_cube", "spiral", "spiral-normal_cdf"]
-    ),
+    *(f"{warp}-2pair-{d}" for d in [3, 5, 25] for warp in ["normal_cdf", "half_cube", "spiral", "spiral-normal_cdf"]),
 ]
 
 
@@ -44,9 +40,7 @@ def draw(task, rows, generator):
         return x, x + generator.uniform(-noise, noise, (rows, 1)), truth
     if name == "student":
         d, freedom = map(int, rest.split("-dof"))
-        both = generator.normal(size=(rows, 2 * d)) / np.sqrt(
-            generator.chisquare(freedom, (rows, 1)) / freedom
-        )
+        both = generator.normal(size=(rows, 2 * d)) / np.sqrt(generator.chisquare(freedom, (rows, 1)) / freedom)
         halves = (freedom + np.array([0, 2 * d, d])) / 2
         return (
             both[:, :d],

@@ -3,12 +3,36 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _last_change(folder: Path) -> float:
+    return max(path.stat().st_mtime for path in folder.rglob("*.py"))
+
+
+class _PackageCache(FunctionCache):
+    """Numba's disk cache, but quicker to open, and stale when any file in or below the folder changes."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _last_change(Path(function.__code__.co_filename).parent)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first load every implementation that it has, SciPy's linear algebra among
+        # them, which only compiling needs. Compiled code needs just the memory runtime.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def kernel(function: Function | None = None, **options: Any) -> Any:
@@ -17,8 +41,13 @@ def kernel(function: Function | None = None, **options: Any) -> Any:
         return lambda later: kernel(later, **options)
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
-        dispatcher.enable_caching()
+        dispatcher._cache = _PackageCache(function)
     return dispatcher
+
+
+def inner(function: Function) -> Any:
+    """Compile a function that only kernels call. Having no Python entry, it compiles sooner."""
+    return numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
 class _CompileNotice(event.Listener):

@@ -25,9 +25,7 @@ def thread_count(threads: int | None) -> int:
     return int(threads)
 
 
-def thread_map(
-    work: Callable[[Task], Outcome], tasks: Sequence[Task], threads: int | None = None
-) -> Iterator[Outcome]:
+def thread_map(work: Callable[[Task], Outcome], tasks: Sequence[Task], threads: int | None = None) -> Iterator[Outcome]:
     """Yield `work(task)` in order. An error or Ctrl-C drops the tasks not yet begun."""
     workers = min(thread_count(threads), len(tasks))
     if workers <= 1:

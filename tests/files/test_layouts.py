@@ -70,9 +70,7 @@ NOTED = {
     "repeated header": (CLEAN.replace("Paris", HEADER + "Paris"), "1 row repeating the header"),
     "code fence": ("```csv\n" + CLEAN + "```\n", "line 7"),
     "markdown": (
-        "".join(
-            f"| {line.replace(',', ' | ')} |\n" for line in (HEADER + "---,---,---,---\n" + ROWS).split()
-        ),
+        "".join(f"| {line.replace(',', ' | ')} |\n" for line in (HEADER + "---,---,---,---\n" + ROWS).split()),
         "line 2",
     ),
 }
@@ -96,9 +94,7 @@ def test_forms_read_with_a_note(read, form):
 def test_options_overrule_what_is_worked_out(read):
     assert_frame_equal(read("a,b,c,d\n" + CLEAN, skip_rows=1).frame, TABLE)
     assert_frame_equal(read(CLEAN.replace(",", "~"), separator="~").frame, TABLE)
-    assert read("имя,n\nЯна,1\n".encode("cp1251"), encoding="cp1251").frame.to_dicts() == [
-        {"имя": "Яна", "n": 1}
-    ]
+    assert read("имя,n\nЯна,1\n".encode("cp1251"), encoding="cp1251").frame.to_dicts() == [{"имя": "Яна", "n": 1}]
     assert read(CLEAN + "Total,1,2,\n", totals=False).frame["city"][-1] == "Total"
     assert read(CLEAN, totals=True).frame.height == 3
     assert read("7,3\n1,2\n", header=True).frame.to_dicts() == [{"7": 1, "3": 2}]

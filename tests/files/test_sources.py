@@ -31,11 +31,7 @@ def workbook(**sheets):
             sheet = book.add_worksheet(name)
             for row, cells in enumerate(rows):
                 for index, cell in enumerate(cells):
-                    style = (
-                        book.add_format({"num_format": formats[type(cell)]})
-                        if type(cell) in formats
-                        else None
-                    )
+                    style = book.add_format({"num_format": formats[type(cell)]}) if type(cell) in formats else None
                     sheet.write(row, index, cell, style)
     return output.getvalue()
 
@@ -169,9 +165,7 @@ def test_json_lines(read):
 
 
 def test_json_with_nesting_nan_and_mixed_types(read):
-    frame = read(
-        '{"a": {"b": 1}, "c": [1, 2], "d": NaN, "e": "3"}\n\n{"a": null, "c": [], "d": 0.5, "e": 4}\n'
-    ).frame
+    frame = read('{"a": {"b": 1}, "c": [1, 2], "d": NaN, "e": "3"}\n\n{"a": null, "c": [], "d": 0.5, "e": 4}\n').frame
     assert frame.to_dict(as_series=False) == {
         "a.b": [1, None],
         "c": ["[1, 2]", "[]"],
@@ -206,6 +200,4 @@ sys.modules.update(pandas=None, pyarrow=None)
 assert read_file(sys.argv[2]).frame.shape == (2, 2)
 """
     (tmp_path / "table.xlsx").write_bytes(workbook(one=[["a", "b"], *ROWS]))
-    subprocess.run(
-        [sys.executable, "-c", script, tmp_path / "table.csv", tmp_path / "table.xlsx"], check=True
-    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "table.csv", tmp_path / "table.xlsx"], check=True)

@@ -17,9 +17,7 @@ def two_class_information(shift):
     def density(t):
         return (stats.norm.pdf(t) + stats.norm.pdf(t - shift)) / 2
 
-    return (
-        integrate.quad(lambda t: -density(t) * np.log(density(t)), -10, 10 + shift)[0] - stats.norm.entropy()
-    )
+    return integrate.quad(lambda t: -density(t) * np.log(density(t)), -10, 10 + shift)[0] - stats.norm.entropy()
 
 
 def _normal(correlation):
@@ -81,9 +79,7 @@ def run(trials=500, rows=500):
         for name, case in NULLS.items():
             if not isinstance(estimator, Multivariate) or name == "two vectors":
                 estimates = simulate(estimator, case, trials, rows)
-                shares = [
-                    np.mean([each.p_value < level for each in estimates]) for level in (0.05, 0.01, 0.001)
-                ]
+                shares = [np.mean([each.p_value < level for each in estimates]) for level in (0.05, 0.01, 0.001)]
                 print(
                     f"    {name:24}",
                     *(f"{share:.4f}" for share in shares),

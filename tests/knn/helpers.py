@@ -8,9 +8,7 @@ R = np.random.default_rng
 
 
 def numbers(*columns, labels=None):
-    return Sample(
-        np.column_stack(columns).astype(float), None if labels is None else np.asarray(labels, np.int64)
-    )
+    return Sample(np.column_stack(columns).astype(float), None if labels is None else np.asarray(labels, np.int64))
 
 
 def categories(codes):

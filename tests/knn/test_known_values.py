@@ -16,9 +16,7 @@ from infometer.estimators.samples import Sample
 from tests.knn.calibration import BEYOND_LOCAL_SHUFFLES, DEPENDENT, NULLS, simulate
 from tests.knn.helpers import R, categories, correlated, numbers
 
-every = pytest.mark.parametrize(
-    "estimator", [KNN(), Gaussian(), Gaussian(copula=True), Multivariate()], ids=repr
-)
+every = pytest.mark.parametrize("estimator", [KNN(), Gaussian(), Gaussian(copula=True), Multivariate()], ids=repr)
 NORMAL_ENTROPY = np.log(2 * np.pi * np.e) / 2
 
 
@@ -26,27 +24,21 @@ NORMAL_ENTROPY = np.log(2 * np.pi * np.e) / 2
 @pytest.mark.parametrize("name", DEPENDENT)
 def test_closed_forms(estimator, name):
     case, truth = DEPENDENT[name]
-    assert estimator.mutual_information(*case(*R(0).normal(size=(6, 10_000)))) == pytest.approx(
-        truth, abs=0.03
-    )
+    assert estimator.mutual_information(*case(*R(0).normal(size=(6, 10_000)))) == pytest.approx(truth, abs=0.03)
 
 
 def test_a_mixture_of_a_point_mass_and_a_density():
     x, y = correlated(10_000)
     present = R(1).random(10_000) < 0.5
     for absent in (0, np.nan, np.inf):
-        value = KNN().mutual_information(
-            numbers(np.where(present, x, absent)), numbers(np.where(present, y, absent))
-        )
+        value = KNN().mutual_information(numbers(np.where(present, x, absent)), numbers(np.where(present, y, absent)))
         assert value == pytest.approx(np.log(2) + 0.5108 / 2, abs=0.02)
 
 
 def test_conditioning_reveals_exclusive_or():
     a, b = R(0).integers(2, size=(2, 2000))
     assert KNN().mutual_information(categories(a), categories(a ^ b)) == pytest.approx(0, abs=0.003)
-    assert KNN().mutual_information(categories(a), categories(a ^ b), numbers(b)) == pytest.approx(
-        np.log(2), abs=0.003
-    )
+    assert KNN().mutual_information(categories(a), categories(a ^ b), numbers(b)) == pytest.approx(np.log(2), abs=0.003)
 
 
 @every
@@ -79,14 +71,9 @@ def test_entropy_names_ties_that_it_cannot_see_through():
 
 def test_the_gaussian_estimates_have_no_bias_in_small_samples():
     draws = R(0).normal(size=(400, 7, 25))
-    values = [
-        Gaussian().mutual_information(numbers(*d[:3]), numbers(*(d[:3] + d[3:6])), numbers(d[6]))
-        for d in draws
-    ]
+    values = [Gaussian().mutual_information(numbers(*d[:3]), numbers(*(d[:3] + d[3:6])), numbers(d[6])) for d in draws]
     assert np.mean(values) == pytest.approx(1.5 * np.log(2), abs=0.04)
-    assert np.mean([Gaussian().entropy(numbers(*d)) for d in draws]) == pytest.approx(
-        7 * NORMAL_ENTROPY, abs=0.06
-    )
+    assert np.mean([Gaussian().entropy(numbers(*d)) for d in draws]) == pytest.approx(7 * NORMAL_ENTROPY, abs=0.06)
 
 
 def test_gaussian_p_values_are_the_classical_ones():
@@ -94,9 +81,7 @@ def test_gaussian_p_values_are_the_classical_ones():
     groups = np.arange(40) % 3
     assert Gaussian().estimate(numbers(a), numbers(b)).p_value == pytest.approx(stats.pearsonr(a, b).pvalue)
     analysis_of_variance = stats.f_oneway(*(a[groups == group] for group in range(3)))
-    assert Gaussian().estimate(numbers(a), categories(groups)).p_value == pytest.approx(
-        analysis_of_variance.pvalue
-    )
+    assert Gaussian().estimate(numbers(a), categories(groups)).p_value == pytest.approx(analysis_of_variance.pvalue)
 
 
 def test_gaussian_ignores_redundant_columns_and_stays_within_the_labels_entropy():
@@ -118,11 +103,7 @@ def test_auto_on_the_tasks_of_czyz_et_al():
 
 def test_the_tasks_have_their_reference_values(shared_data):
     cases = json.loads((shared_data.parent / "reference_values.json").read_text())["cases"]
-    expected = {
-        case["input"]["task"]: case["expected"]
-        for case in cases
-        if case["id"].startswith("benchmark/true_mi")
-    }
+    expected = {case["input"]["task"]: case["expected"] for case in cases if case["id"].startswith("benchmark/true_mi")}
     assert {task: draw(task, 5, R(0))[2] for task in TASKS} == pytest.approx(expected)
 
 
@@ -143,18 +124,14 @@ def test_knn_p_values_under_the_null(name):
 @pytest.mark.parametrize("name", DEPENDENT)
 def test_intervals_hold_the_truth(estimator, name):
     case, truth = DEPENDENT[name]
-    assert (
-        sum(each.low <= truth <= each.high for each in simulate(estimator, case, trials=30, rows=200)) >= 24
-    )
+    assert sum(each.low <= truth <= each.high for each in simulate(estimator, case, trials=30, rows=200)) >= 24
 
 
 @pytest.mark.parametrize("freedom", [1, 4, 30, 1000])
 def test_the_fitted_tail_holds_far_beyond_the_shuffles(freedom):
     generator, levels = R(0), np.array([1e-2, 1e-4])
     for level, value in zip(levels, stats.chi2.isf(levels, freedom), strict=True):
-        p_values = [
-            tail_probability(value / 2000, generator.chisquare(freedom, 40) / 2000, 1000) for _ in range(50)
-        ]
+        p_values = [tail_probability(value / 2000, generator.chisquare(freedom, 40) / 2000, 1000) for _ in range(50)]
         assert level / 2 < np.median(p_values) < level**0.6
 
 

@@ -14,9 +14,7 @@ from tests.knn.helpers import R, categories, numbers
 
 
 def distances(axes, rows):
-    return np.max(
-        [np.zeros((rows, rows)), *(abs(axis.values[:, None] - axis.values) for axis in axes)], axis=0
-    )
+    return np.max([np.zeros((rows, rows)), *(abs(axis.values[:, None] - axis.values) for axis in axes)], axis=0)
 
 
 def all_pairs_counts(problem):
@@ -57,9 +55,7 @@ def test_every_route_agrees_with_all_pairs(rows, k, kind, marginals):
         if problem.x and problem.y:
             expected = terms.tally_counts(*all_pairs_counts(problem), terms.digamma_table(problem.rows))[0]
             assert problem.tally(1).mean == pytest.approx(expected, abs=1e-9)
-            assert tally_space(problem.x, problem.y, problem.given, k, 1).mean == pytest.approx(
-                expected, abs=1e-9
-            )
+            assert tally_space(problem.x, problem.y, problem.given, k, 1).mean == pytest.approx(expected, abs=1e-9)
 
 
 def test_without_ties_the_estimate_is_the_formula_of_frenzel_and_pompe():
@@ -81,9 +77,7 @@ def test_a_tied_shell_is_averaged_over_every_order(inside, shell, needed, joint)
     assert value == pytest.approx(chances @ digamma(inside + needed - 1 + earlier), abs=0.01)
 
 
-@pytest.mark.parametrize(
-    ("a", "b", "n"), [(2, 2, 10), (5, 30, 100), (20, 7, 60), (2, 3, 100_000), (300, 500, 100_000)]
-)
+@pytest.mark.parametrize(("a", "b", "n"), [(2, 2, 10), (5, 30, 100), (20, 7, 60), (2, 3, 100_000), (300, 500, 100_000)])
 def test_sparse_categories_have_no_bias_under_independence(a, b, n):
     others = np.arange(min(a, b))
     chances = stats.hypergeom.pmf(others, n - 1, a - 1, b - 1)
@@ -93,9 +87,7 @@ def test_sparse_categories_have_no_bias_under_independence(a, b, n):
 
 def test_normal_scores_are_those_of_the_mean_ranks():
     column = R(0).normal(size=200).round(1)
-    assert numeric_axis(column, "normal").values == pytest.approx(
-        stats.norm.ppf(stats.rankdata(column) / 201)
-    )
+    assert numeric_axis(column, "normal").values == pytest.approx(stats.norm.ppf(stats.rankdata(column) / 201))
 
 
 @pytest.mark.parametrize("marginals", ["normal", "standard"])

@@ -39,9 +39,7 @@ def test_row_order_and_threads_change_nothing(estimator):
         (numbers(X.round(1), levels), numbers(Y), numbers(R(2).normal(size=len(X)).round(2))),
     ]:
         first = estimator.estimate(x, y, given, threads=1)
-        second = estimator.estimate(
-            x.select(order), y.select(order), given and given.select(order), threads=2
-        )
+        second = estimator.estimate(x.select(order), y.select(order), given and given.select(order), threads=2)
         assert first.value == estimator.mutual_information(x, y, given)
         assert first == second if isinstance(estimator, KNN) else vars(first) == pytest.approx(vars(second))
 
@@ -54,9 +52,7 @@ def test_scale(estimator, scale):
 
 @pytest.mark.parametrize("estimator", ROBUST, ids=repr)
 def test_outliers_and_skew(estimator):
-    assert estimator.mutual_information(numbers(np.append(1e6, X[1:])), numbers(Y)) == pytest.approx(
-        0.51, abs=0.03
-    )
+    assert estimator.mutual_information(numbers(np.append(1e6, X[1:])), numbers(Y)) == pytest.approx(0.51, abs=0.03)
     skewed = estimator.mutual_information(numbers(np.exp(5 * X)), numbers(Y**3))
     assert skewed == estimator.mutual_information(numbers(X), numbers(Y))
 
@@ -166,18 +162,14 @@ def test_small_awkward_samples_give_an_answer_or_an_input_error(estimator):
         assert 0 <= estimate.p_value <= 1
 
 
-@pytest.mark.parametrize(
-    "settings", [{"k": 0}, {"k": 2.5}, {"k": True}, {"marginals": "standart"}, {"seed": -1}]
-)
+@pytest.mark.parametrize("settings", [{"k": 0}, {"k": 2.5}, {"k": True}, {"marginals": "standart"}, {"seed": -1}])
 def test_bad_settings(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         KNN(**settings)
 
 
 def test_settings_load_nothing_heavy():
-    program = (
-        "import sys, infometer.estimators.multivariate; assert not {'numba', 'scipy'} & set(sys.modules)"
-    )
+    program = "import sys, infometer.estimators.multivariate; assert not {'numba', 'scipy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
 
 

@@ -27,9 +27,7 @@ def theirs(score):
 @both
 def test_the_arguments_are_the_same(score, y):
     def arguments(function):
-        return [
-            (each.name, each.kind, each.default) for each in inspect.signature(function).parameters.values()
-        ]
+        return [(each.name, each.kind, each.default) for each in inspect.signature(function).parameters.values()]
 
     assert arguments(score) == arguments(theirs(score))
 
@@ -37,9 +35,7 @@ def test_the_arguments_are_the_same(score, y):
 @both
 @pytest.mark.parametrize("k", [1, 3, 10])
 def test_the_values_are_the_same(score, y, k):
-    assert score(X, y, n_neighbors=k) == pytest.approx(
-        theirs(score)(X, y, n_neighbors=k, random_state=0), abs=1e-3
-    )
+    assert score(X, y, n_neighbors=k) == pytest.approx(theirs(score)(X, y, n_neighbors=k, random_state=0), abs=1e-3)
 
 
 def test_knn_with_standard_marginals_is_the_same():
@@ -47,16 +43,12 @@ def test_knn_with_standard_marginals_is_the_same():
     expected = feature_selection.mutual_info_regression(X[:, :1], Y)[0]
     assert estimator.mutual_information(numbers(X[:, 0]), numbers(Y)) == pytest.approx(expected, abs=1e-3)
     expected = feature_selection.mutual_info_classif(X[:, :1], CLASSES)[0]
-    assert estimator.mutual_information(numbers(X[:, 0]), categories(CLASSES)) == pytest.approx(
-        expected, abs=1e-3
-    )
+    assert estimator.mutual_information(numbers(X[:, 0]), categories(CLASSES)) == pytest.approx(expected, abs=1e-3)
 
 
 def test_tiny_classes():
     classes = np.concatenate([[3, 4, 4, 5, 5, 5, 6], CLASSES[7:]])
-    assert mutual_info_classif(X, classes) == pytest.approx(
-        feature_selection.mutual_info_classif(X, classes), abs=1e-3
-    )
+    assert mutual_info_classif(X, classes) == pytest.approx(feature_selection.mutual_info_classif(X, classes), abs=1e-3)
 
 
 @both
@@ -93,9 +85,7 @@ def test_constant_missing_and_noise_columns(score, y):
 
 
 def test_identifiers_and_row_numbers_score_zero():
-    frame = pd.DataFrame(
-        {"name": [f"n{i}" for i in range(1000)], "row": np.arange(1000), "side": ["l", None] * 500}
-    )
+    frame = pd.DataFrame({"name": [f"n{i}" for i in range(1000)], "row": np.arange(1000), "side": ["l", None] * 500})
     for discrete in ("auto", True):
         values = mutual_info_classif(frame, ["a", "b"] * 500, discrete_features=discrete)
         assert values == pytest.approx([0, 0, np.log(2)])

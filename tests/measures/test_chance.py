@@ -49,18 +49,14 @@ def test_huge_counts_reach_the_chi_squared_limit():
 def test_agrees_with_scikit_learn(normalizer):
     x, noise = np.random.default_rng(0).geometric(0.3, (2, 3000))
     expected = adjusted_mutual_info_score(x, x + noise, average_method=normalizer)
-    got = Distribution.from_samples({"x": x, "y": x + noise}).adjusted_mutual_information(
-        normalizer=normalizer
-    )
+    got = Distribution.from_samples({"x": x, "y": x + noise}).adjusted_mutual_information(normalizer=normalizer)
     assert got == pytest.approx(expected, rel=1e-8)
 
 
 def test_conditional_form_is_centred_on_shuffles_within_strata():
     x, z = [0, 0, 1, 1, 0, 1, 1], [0, 0, 0, 0, 1, 1, 1]
     scores = [
-        Distribution.from_samples({"x": x, "y": first + second, "z": z}).adjusted_mutual_information(
-            given="z"
-        )
+        Distribution.from_samples({"x": x, "y": first + second, "z": z}).adjusted_mutual_information(given="z")
         for first in set(itertools.permutations((0, 0, 1, 2)))
         for second in set(itertools.permutations((0, 0, 1)))
     ]

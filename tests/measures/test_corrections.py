@@ -102,8 +102,7 @@ def test_corrections_reduce_the_bias(name):
     truth = random.dirichlet(np.ones(100))
     samples = [counts[counts > 0] for counts in random.multinomial(150, truth, 40)]
     bias, plain_bias = (
-        np.mean([CORRECTIONS[key](counts, 100) for counts in samples]) - entropy(truth)
-        for key in (name, "plugin")
+        np.mean([CORRECTIONS[key](counts, 100) for counts in samples]) - entropy(truth) for key in (name, "plugin")
     )
     assert abs(bias) < 0.7 * abs(plain_bias)
 

@@ -31,9 +31,7 @@ def test_entropy_and_information(covariance, exponents):
     rescaled = covariance * np.outer(10**exponents, 10**exponents)
     assert gaussian.mutual_information(rescaled, [0, 1], [2, 3]) == close(h(0, 1) + h(2, 3) - h(0, 1, 2, 3))
     conditional = h(0, 3) + h(1, 2, 3) - h(3) - h(0, 1, 2, 3)
-    assert gaussian.mutual_information(rescaled, 0, [1, 2], given=3, base=2) == close(
-        conditional / math.log(2)
-    )
+    assert gaussian.mutual_information(rescaled, 0, [1, 2], given=3, base=2) == close(conditional / math.log(2))
 
 
 @given(COVARIANCES, COVARIANCES, arrays(float, 4, elements=st.floats(-3, 3)))

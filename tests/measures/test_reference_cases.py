@@ -160,9 +160,7 @@ def test_worked_example(case):
         got = {"pearson_r": np.corrcoef(x, y)[0, 1], "binned_mi": information}
     elif name.startswith("dpi_"):
         result = threshold_recipe().data_processing("state", "y", "high", base=2)
-        got = {"dpi_xy": result.information_xy, "dpi_xz": result.information_xz, "dpi_loss": result.loss}[
-            name
-        ]
+        got = {"dpi_xy": result.information_xy, "dpi_xz": result.information_xz, "dpi_loss": result.loss}[name]
     elif re.match(r"m\d_", name):
         got = marker_statistic(*name.split("_"))
     else:

@@ -108,9 +108,7 @@ class Distribution:
         """Shannon's H(X | Z) = −Σ p(x,z) log p(x|z). The entropy of a group is its joint entropy."""
         return in_base(entropy.entropy(*self._one(x, given)), base)
 
-    def renyi_entropy(
-        self, x: Which = None, *, order: float, given: Given = None, base: Base = None
-    ) -> float:
+    def renyi_entropy(self, x: Which = None, *, order: float, given: Given = None, base: Base = None) -> float:
         """log(Σ p^α) / (1−α) for an order α from 0 to ∞; with `given`, Arimoto's conditional form."""
         return in_base(entropy.renyi_entropy(*self._one(x, given), checked_order(order)), base)
 
@@ -130,9 +128,7 @@ class Distribution:
         """(1 − Σ p^α) / (α−1), which has no base and is in nats at α = 1; with `given`, S(X,Z) − S(Z)."""
         return entropy.tsallis_entropy(*self._one(x, given), checked_order(order))
 
-    def mutual_information(
-        self, x: Which = None, y: Which = None, given: Given = None, *, base: Base = None
-    ) -> float:
+    def mutual_information(self, x: Which = None, y: Which = None, given: Given = None, *, base: Base = None) -> float:
         """I(X;Y | Z) = Σ p(x,y,z) log[p(x,y|z) / (p(x|z) p(y|z))], from 0 to the smaller entropy."""
         return in_base(dependence.mutual_information(*self._pair(x, y, given)), base)
 
@@ -160,9 +156,7 @@ class Distribution:
         """
         return chance.adjusted_mutual_information(*self._pair(x, y, given), normalizer)
 
-    def lautum_information(
-        self, x: Which = None, y: Which = None, given: Given = None, *, base: Base = None
-    ) -> float:
+    def lautum_information(self, x: Which = None, y: Which = None, given: Given = None, *, base: Base = None) -> float:
         """KL(p_X p_Y ‖ p_XY); ∞ if two outcomes that each occur never occur together."""
         return in_base(dependence.lautum_information(*self._pair(x, y, given)), base)
 
@@ -176,15 +170,11 @@ class Distribution:
         """Σ H(X_k) − H(X_1..X_N). Each entry of `variables` is one X_k, and may be a group."""
         return in_base(dependence.total_correlation(*self._several(variables, given)), base)
 
-    def dual_total_correlation(
-        self, variables: Groups = None, *, given: Given = None, base: Base = None
-    ) -> float:
+    def dual_total_correlation(self, variables: Groups = None, *, given: Given = None, base: Base = None) -> float:
         """H(X_1..X_N) − Σ H(X_k | the others)."""
         return in_base(dependence.dual_total_correlation(*self._several(variables, given)), base)
 
-    def interaction_information(
-        self, variables: Groups = None, *, given: Given = None, base: Base = None
-    ) -> float:
+    def interaction_information(self, variables: Groups = None, *, given: Given = None, base: Base = None) -> float:
         """I(X;Y | W) − I(X;Y) and its extension to N variables: +1 bit for XOR, −1 for copies of a bit."""
         return in_base(dependence.interaction_information(*self._several(variables, given)), base)
 

@@ -118,9 +118,7 @@ def _finite(values: ArrayLike, what: str) -> np.ndarray:
 def _mean(values: ArrayLike, size: int, what: str) -> np.ndarray:
     mean = _finite(values, what)
     if mean.shape not in ((), (size,)):
-        raise InputError(
-            f"{what} has shape {mean.shape}. Give one number, or one for each of {size} variables."
-        )
+        raise InputError(f"{what} has shape {mean.shape}. Give one number, or one for each of {size} variables.")
     return np.broadcast_to(mean, size)
 
 
@@ -149,11 +147,7 @@ def _given(given: Rows | None, matrix: np.ndarray) -> Axes:
     return () if given is None else axes_of(given, default_names(len(matrix)))
 
 
-def _canonical_correlations(
-    covariance: ArrayLike, x: Rows | None, y: Rows | None, given: Rows | None
-) -> np.ndarray:
+def _canonical_correlations(covariance: ArrayLike, x: Rows | None, y: Rows | None, given: Rows | None) -> np.ndarray:
     matrix = _covariance(covariance)
     known = _given(given, matrix)
-    return _exact.canonical_correlations(
-        matrix, *measured_pair(x, y, known, default_names(len(matrix))), known
-    )
+    return _exact.canonical_correlations(matrix, *measured_pair(x, y, known, default_names(len(matrix))), known)

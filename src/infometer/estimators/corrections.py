@@ -40,9 +40,7 @@ def _on_clean_counts(estimator: Correction) -> Correction:
 
 def _require_whole(counts: np.ndarray, name: str) -> None:
     if (counts != np.rint(counts)).any():
-        raise InputError(
-            f"The {name} correction needs whole counts. Use whole weights or another correction."
-        )
+        raise InputError(f"The {name} correction needs whole counts. Use whole weights or another correction.")
 
 
 @_on_clean_counts

@@ -51,9 +51,7 @@ class Gaussian:
         """I(x; y | given). `threads` is unused: the work is a few matrix products."""
         return self.estimate(x, y, given).value
 
-    def estimate(
-        self, x: Sample, y: Sample, given: Sample | None = None, threads: int | None = None
-    ) -> Estimate:
+    def estimate(self, x: Sample, y: Sample, given: Sample | None = None, threads: int | None = None) -> Estimate:
         """I(x; y | given) with a 95% interval, and the p-value of Wilks's test."""
         method = "gaussian copula" if self.copula else "gaussian"
         n = common_length(x, y, given, needed=_FEWEST_ROWS, method="The Gaussian estimator")
@@ -71,15 +69,11 @@ class Gaussian:
         unexplained = np.maximum(1 - correlations**2, _RESOLUTION)
         raw = float(-np.log(unexplained).sum() / 2)
         freedom = n - 1 - known.shape[1]
-        value = (
-            raw - (_log_det_bias(freedom, p) + _log_det_bias(freedom, q) - _log_det_bias(freedom, p + q)) / 2
-        )
+        value = raw - (_log_det_bias(freedom, p) + _log_det_bias(freedom, q) - _log_det_bias(freedom, p + q)) / 2
         slope = float(np.sum(1 - unexplained)) / raw / freedom if raw > 0 else 2 / freedom
         low, high = _interval(value, p * q / (2 * freedom * (freedom - p - q + 1)), slope)
         # Indicators are not Gaussian, and the formula can pass what the labels have to give.
-        limit = min(
-            np.inf if sample.dimensions else mixed_entropy(sample, _gaussian_entropy) for sample in (x, y)
-        )
+        limit = min(np.inf if sample.dimensions else mixed_entropy(sample, _gaussian_entropy) for sample in (x, y))
         note = AT_CEILING if unexplained.min() <= _RESOLUTION or value > limit else ""
         value, low, high = (min(each, limit) for each in (value, low, high))
         return Estimate.bounded(value, low, high, _wilks_p_value(raw, p, q, freedom), n, method, note)
@@ -105,9 +99,7 @@ def design_matrix(sample: Sample, copula: bool) -> Floats:
 def _indicators(codes: Integers) -> list[Floats]:
     """A column for each common level. Levels of one row, and those past the limit, are pooled."""
     levels, sizes = np.unique(codes, return_counts=True)
-    common = np.argsort(-sizes, kind="stable")[
-        : min(_MOST_LEVELS, np.count_nonzero(sizes > 1), len(levels) - 1)
-    ]
+    common = np.argsort(-sizes, kind="stable")[: min(_MOST_LEVELS, np.count_nonzero(sizes > 1), len(levels) - 1)]
     return [(codes == level).astype(np.float64) for level in levels[common]]
 
 
@@ -159,9 +151,7 @@ def _log_det_correlation(sample: Sample, copula: bool) -> float:
     """ln det of the correlation matrix; minus infinity if a column is constant or follows from the others."""
     n, dimensions = sample.numbers.shape
     if n < dimensions + 2:
-        raise InputError(
-            f"The entropy of {dimensions} columns needs {dimensions + 2} rows, and there are {n}."
-        )
+        raise InputError(f"The entropy of {dimensions} columns needs {dimensions + 2} rows, and there are {n}.")
     matrix = design_matrix(sample, copula)
     variances = np.linalg.eigvalsh(matrix.T @ matrix)
     if len(variances) < dimensions or variances[0] <= _RESOLUTION:

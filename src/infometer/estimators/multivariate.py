@@ -57,13 +57,10 @@ class Multivariate:
     ) -> float:
         """I(x; y | given)."""
         return max(
-            each.estimator.mutual_information(each.x, each.y, given, threads)
-            for each in self._candidates(x, y, given)
+            each.estimator.mutual_information(each.x, each.y, given, threads) for each in self._candidates(x, y, given)
         )
 
-    def estimate(
-        self, x: Sample, y: Sample, given: Sample | None = None, threads: int | None = None
-    ) -> Estimate:
+    def estimate(self, x: Sample, y: Sample, given: Sample | None = None, threads: int | None = None) -> Estimate:
         """The largest estimate with its interval. The p-value is the smallest times the number tried."""
         estimates = [
             replace(each.estimator.estimate(each.x, each.y, given, threads), method=each.method)

@@ -32,9 +32,7 @@ class Sample:
         if self.numbers.ndim != 2:
             raise InputError(f"A sample's numbers need the shape (rows, columns), not {self.numbers.shape}.")
         if self.labels is not None and self.labels.shape != (len(self),):
-            raise InputError(
-                f"A sample has {len(self):,} rows of numbers but labels of shape {self.labels.shape}."
-            )
+            raise InputError(f"A sample has {len(self):,} rows of numbers but labels of shape {self.labels.shape}.")
 
     def __len__(self) -> int:
         return self.numbers.shape[0]
@@ -73,13 +71,9 @@ def common_length(x: Sample, y: Sample | None, given: Sample | None, *, needed: 
     """The number of rows, after checking that the variables agree on it and that it is enough."""
     for name, other in (("y", y), ("given", given)):
         if other is not None and len(other) != len(x):
-            raise InputError(
-                f"x has {len(x):,} rows but {name} has {len(other):,}. Pass one value of each per row."
-            )
+            raise InputError(f"x has {len(x):,} rows but {name} has {len(other):,}. Pass one value of each per row.")
     if len(x) < needed:
-        raise InputError(
-            f"{method} needs at least {needed} rows, and there are {len(x):,}. Supply more rows."
-        )
+        raise InputError(f"{method} needs at least {needed} rows, and there are {len(x):,}. Supply more rows.")
     return len(x)
 
 

@@ -23,9 +23,7 @@ def entropy(joint: Joint, x: Axes, given: Axes = ()) -> float:
 
 def renyi_entropy(joint: Joint, x: Axes, given: Axes, order: float) -> float:
     """ln(Σ p^α) / (1−α). The conditional form is Arimoto's: α/(1−α) · ln Σ_z p(z) ‖p(·|z)‖_α."""
-    if not given and (
-        order <= 0.5 or 1.5 <= order <= 16
-    ):  # Here the plain sum neither cancels nor underflows.
+    if not given and (order <= 0.5 or 1.5 <= order <= 16):  # Here the plain sum neither cancels nor underflows.
         masses = joint.probabilities if len(x) == len(joint.shape) else joint.merged(x)[1]
         return max(0.0, math.log(np.add.reduce(masses**order)) / (1 - order)) if len(masses) > 1 else 0.0
     shares, entropies = _renyi_by_stratum(joint, x, given, order)
@@ -58,9 +56,7 @@ def _renyi_by_stratum(joint: Joint, x: Axes, given: Axes, order: float) -> tuple
     return shares / shares.sum(), _exponential_means(-np.log(within), within, strata, 1 - order)
 
 
-def _exponential_means(
-    values: np.ndarray, weights: np.ndarray, groups: np.ndarray, rate: float
-) -> np.ndarray:
+def _exponential_means(values: np.ndarray, weights: np.ndarray, groups: np.ndarray, rate: float) -> np.ndarray:
     """ln(Σ w·exp(rate·v)) / rate in each group, for values ≥ 0 and weights that sum to 1 there."""
     if rate == 0:
         return np.bincount(groups, weights * values)

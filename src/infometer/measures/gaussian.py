@@ -91,9 +91,7 @@ def _spectrum(correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return variances[kept], directions[:, kept]
 
 
-def _residual_spans(
-    covariance: np.ndarray, groups: list[Axes], given: Axes
-) -> list[tuple[np.ndarray, np.ndarray]]:
+def _residual_spans(covariance: np.ndarray, groups: list[Axes], given: Axes) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each group, an orthonormal basis of what `given` leaves of it, and the spread along each vector.
 
     Each variable is a vector whose inner products are the correlations, so conditioning is projection.

@@ -103,9 +103,7 @@ def _columns_of(data: Any) -> tuple[Sequence[str], list[Any]]:
     if array.dtype.names:
         return array.dtype.names, [array[name] for name in array.dtype.names]
     if array.ndim not in (1, 2):
-        raise InputError(
-            "Samples must be a frame, a dict of columns, or an array with a row for each sample."
-        )
+        raise InputError("Samples must be a frame, a dict of columns, or an array with a row for each sample.")
     columns = [array] if array.ndim == 1 else list(array.T)
     return default_names(len(columns)), columns
 
@@ -134,16 +132,12 @@ def _counted(
     rows = len(codes[0])
     for what, column in zip(columns, codes, strict=True):
         if len(column) != rows:
-            raise InputError(
-                f"{what} has {len(column):,} rows but the first has {rows:,}. They must be equal."
-            )
+            raise InputError(f"{what} has {len(column):,} rows but the first has {rows:,}. They must be equal.")
     if rows == 0:
         raise InputError("The samples have no rows. Give at least one.")
     weights = np.ones(rows) if weights is None else weights
     if weights.shape != (rows,):
-        raise InputError(
-            f"{weights_name} has shape {weights.shape} for {rows:,} rows. Give one for each row."
-        )
+        raise InputError(f"{weights_name} has shape {weights.shape} for {rows:,} rows. Give one for each row.")
     check_weights(weights, weights_name)
     return Joint.from_rows(tuple(map(len, labels)), codes, weights), labels
 

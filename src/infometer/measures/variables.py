@@ -156,9 +156,7 @@ def _checked_labels(labels: Any, name: str, size: int) -> tuple[Any, ...]:
     try:
         _refuse_repeats(labels, f"In {name!r}, the label")
     except TypeError:
-        raise InputError(
-            f"The labels of {name!r} must be single values, such as strings or numbers."
-        ) from None
+        raise InputError(f"The labels of {name!r} must be single values, such as strings or numbers.") from None
     return labels
 
 

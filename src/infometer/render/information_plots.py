@@ -8,24 +8,30 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from infometer.errors import InputError
 from infometer.measures.checks import real_array
+from infometer.render.canvas import (
+    BLUE,
+    GREEN,
+    INK,
+    LITERAL,
+    MUTED,
+    ORANGE,
+    PALE,
+    canvas,
+    legend_above,
+    name_rows,
+    wrapped,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from numpy.typing import ArrayLike
-
-# Okabe and Ito's colours, which stay distinct under colour blindness.
-_BLUE, _ORANGE, _GREEN = "#0072B2", "#E69F00", "#009E73"
-_INK, _MUTED, _PALE = "#222222", "#5F6368", "#DDE1E5"
-# Names are users' text: dollar signs and underscores in them are not markup.
-_LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-_NAME_WIDTH = 26
 
 Point = tuple[float, float]
 
@@ -80,22 +86,22 @@ def plot_information_diagram(
     layout = _LAYOUTS.get(len(names))
     if layout is None or set(regions) != set(layout.regions):
         raise InputError("The information diagram needs two or three names, and an amount for each region.")
-    ax, figure = _canvas(ax, 6.4, 4.6 if len(names) == 2 else 6.2)
+    ax, figure = canvas(ax, 6.4, 4.6 if len(names) == 2 else 6.2)
     for circle, name in enumerate(names):
-        colour = (_BLUE, _ORANGE, _GREEN)[circle]
+        colour = (BLUE, ORANGE, GREEN)[circle]
         ax.add_patch(Circle(layout.centres[circle], 1, facecolor=(colour, 0.2), edgecolor=colour, lw=1.6))
         whole = sum(amount for inside, amount in regions.items() if circle in inside)
         x, y = layout.names[circle]
-        label = f"{_wrapped(name)}\nH = {_number(whole)}"
-        ax.text(x, y, label, ha="center", va="bottom" if y > 0 else "top", size=11, color=_INK, **_LITERAL)
+        label = f"{wrapped(name)}\nH = {_number(whole)}"
+        ax.text(x, y, label, ha="center", va="bottom" if y > 0 else "top", size=11, color=INK, **LITERAL)
     for inside, (x, y) in layout.regions.items():
         amount, caption = _number(regions[inside]), _region_caption(inside, names)
-        ax.text(x, y, amount, ha="center", va="bottom", size=12, weight="bold", color=_INK)
-        ax.text(x, y - 0.03, caption, ha="center", va="top", size=8, color=_MUTED, **_LITERAL)
+        ax.text(x, y, amount, ha="center", va="bottom", size=12, weight="bold", color=INK)
+        ax.text(x, y - 0.03, caption, ha="center", va="top", size=8, color=MUTED, **LITERAL)
     ax.set(xlim=(-1.9, 1.9), ylim=(layout.bottom, 1.6), aspect="equal")
     ax.set_axis_off()
     title = _with_condition(f"Joint entropy {_number(sum(regions.values()))} {unit}", given)
-    ax.set_title(title, color=_INK, **_LITERAL)
+    ax.set_title(title, color=INK, **LITERAL)
     return figure
 
 
@@ -114,28 +120,26 @@ def plot_chain_rule(
     added = _one_per_name(gains, names, "gains")
     totals, rows = np.cumsum(added), np.arange(len(names))
     before = totals - added
-    ax, figure = _canvas(ax, 7.2, 1.8 + 0.5 * len(names))
+    ax, figure = canvas(ax, 7.2, 1.8 + 0.5 * len(names))
     if len(names) > 1:
-        ax.barh(rows, before, 0.6, color=_PALE, label="known from above")
-    ax.barh(rows, added, 0.6, left=before, color=_BLUE, label="added")
+        ax.barh(rows, before, 0.6, color=PALE, label="known from above")
+    ax.barh(rows, added, 0.6, left=before, color=BLUE, label="added")
     ends = np.maximum(totals, before)
     if alone is not None:
         singly = _one_per_name(alone, names, "alone")
-        ax.plot(
-            singly, rows, "D", color=_ORANGE, mec="white", ms=7, label="on its own", clip_on=False, zorder=4
-        )
+        ax.plot(singly, rows, "D", color=ORANGE, mec="white", ms=7, label="on its own", clip_on=False, zorder=4)
         ends = np.fmax(ends, singly)
     for row in rows:
         label = f"{'+' if added[row] > -5e-4 else ''}{_number(added[row])} = {_number(totals[row])}"
         _label_after(ax, label if row else _number(added[row]), ends[row], row)
     if target_entropy is not None:
         label = f"all there is to know ({_number(target_entropy)})"
-        ax.axvline(target_entropy, color=_MUTED, linestyle="--", linewidth=1, label=label)
+        ax.axvline(target_entropy, color=MUTED, linestyle="--", linewidth=1, label=label)
     widest = max(1.3 * _largest(ends), 1.04 * (target_entropy or 0))
     ax.set_xlim(min(0, np.nanmin(totals)), widest or 1)
-    _name_rows(ax, names, f"mutual information ({unit})")
-    ax.set_title(_with_condition(f"What each variable adds about {target}", given), pad=26, **_LITERAL)
-    _legend_above(ax)
+    name_rows(ax, names, f"mutual information ({unit})")
+    ax.set_title(_with_condition(f"What each variable adds about {target}", given), pad=26, **LITERAL)
+    legend_above(ax)
     return figure
 
 
@@ -154,11 +158,11 @@ def plot_information_and_correlation(
     amounts = _one_per_name(information, names, "information")
     correlations = _one_per_name(correlation, names, "correlation")
     rows = np.arange(len(names))
-    ax, figure = _canvas(ax, 7.2, 1.6 + 0.62 * len(names))
+    ax, figure = canvas(ax, 7.2, 1.6 + 0.62 * len(names))
     widest = max(1.0, _largest(amounts))
     series = [
-        (rows - 0.19, np.minimum(amounts, widest), amounts, "", _BLUE, f"mutual information ({unit})"),
-        (rows + 0.19, abs(correlations), correlations, "r = ", _ORANGE, "size of the correlation, |r|"),
+        (rows - 0.19, np.minimum(amounts, widest), amounts, "", BLUE, f"mutual information ({unit})"),
+        (rows + 0.19, abs(correlations), correlations, "r = ", ORANGE, "size of the correlation, |r|"),
     ]
     for positions, lengths, values, prefix, colour, label in series:
         lengths = np.nan_to_num(lengths)
@@ -166,20 +170,10 @@ def plot_information_and_correlation(
         for position, length, value in zip(positions, lengths, values, strict=True):
             _label_after(ax, prefix + _number(value), max(length, 0), position)
     ax.set_xlim(min(0, np.nan_to_num(amounts).min()), 1.2 * widest)
-    _name_rows(ax, names, f"mutual information ({unit}), or |r|")
+    name_rows(ax, names, f"mutual information ({unit}), or |r|")
     ax.set_title("Mutual information beside correlation", pad=26)
-    _legend_above(ax)
+    legend_above(ax)
     return figure
-
-
-def _canvas(ax: Axes | None, width: float, height: float) -> tuple[Axes, Figure]:
-    from matplotlib.figure import Figure
-
-    if ax is None:
-        ax = Figure(figsize=(width, min(height, 60)), layout="constrained").add_subplot()
-    figure = ax.get_figure(root=True)
-    assert figure is not None
-    return ax, figure
 
 
 def _one_per_name(values: ArrayLike, names: Sequence[str], what: str) -> np.ndarray:
@@ -199,10 +193,6 @@ def _number(value: float) -> str:
     return f"{value:z.3f}".replace("-", "−").replace("inf", "∞")
 
 
-def _wrapped(name: str) -> str:
-    return textwrap.fill(str(name), _NAME_WIDTH, max_lines=2, placeholder="…")
-
-
 def _with_condition(title: str, given: str) -> str:
     return textwrap.fill(f"{title}, given {given}" if given else title, 56, max_lines=2, placeholder="…")
 
@@ -218,16 +208,3 @@ def _region_caption(inside: tuple[int, ...], names: Sequence[str]) -> str:
 def _label_after(ax: Axes, text: str, x: float, y: float) -> None:
     backing = {"facecolor": ax.get_facecolor(), "edgecolor": "none", "pad": 1}
     ax.annotate(text, (x, y), (7, 0), textcoords="offset points", va="center", size=9, bbox=backing)
-
-
-def _name_rows(ax: Axes, names: Sequence[str], quantity: str) -> None:
-    ax.set_yticks(range(len(names)), [_wrapped(name) for name in names], **_LITERAL)
-    ax.set_ylim(len(names) - 0.45, -0.55)
-    ax.set_xlabel(quantity, **_LITERAL)
-    ax.tick_params(axis="y", length=0, pad=8)
-    ax.spines[["top", "right"]].set_visible(False)
-
-
-def _legend_above(ax: Axes) -> None:
-    placement: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0.2}
-    ax.legend(ncols=4, frameon=False, fontsize=8.5, columnspacing=1.2, handlelength=1.5, **placement)

@@ -90,16 +90,12 @@ def _checked(X: Any, y: Any, n_neighbors: int) -> tuple[KNN, Any, np.ndarray]:
         raise InputError(f"n_neighbors must be a whole number, 1 or more, not {n_neighbors!r}.")
     table = X if sparse.issparse(X) else np.asarray(X)
     if table.ndim != 2 or 0 in table.shape:
-        raise InputError(
-            f"X needs the shape (rows, features), not {table.shape}. For one feature, reshape(-1, 1)."
-        )
+        raise InputError(f"X needs the shape (rows, features), not {table.shape}. For one feature, reshape(-1, 1).")
     y = np.asarray(y)
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
     if y.shape != table.shape[:1]:
-        raise InputError(
-            f"X has {table.shape[0]:,} rows but y has the shape {y.shape}. Pass one value per row."
-        )
+        raise InputError(f"X has {table.shape[0]:,} rows but y has the shape {y.shape}. Pass one value per row.")
     if "c" in (table.dtype.kind, y.dtype.kind):
         raise InputError("Complex numbers are not supported. Pass their parts as separate columns.")
     if _is_missing(y).any() or (y.dtype.kind == "f" and np.isinf(y).any()):

@@ -95,9 +95,7 @@ def _against_numbers(
         order = orders[i]
         if not _sort_into(columns[i], order, scores, ordered) or constant_target:
             values[i] = 0.0 if ordered[0] == ordered[-1] or constant_target else np.nan
-        elif ties_are_repeats(ordered, order, target) or ties_are_repeats(
-            ordered_target, target_order, columns[i]
-        ):
+        elif ties_are_repeats(ordered, order, target) or ties_are_repeats(ordered_target, target_order, columns[i]):
             values[i] = np.nan
         else:
             values[i] = tally_plane(ordered, order, ordered_target, target_order, k, psi)[0]

@@ -11,9 +11,7 @@ _BLOCK = 128
 
 
 @kernel
-def _last_within(
-    ordered: Floats, places: Integers, centres: Floats, radii: Floats, sign: int, found: Integers
-) -> None:
+def _last_within(ordered: Floats, places: Integers, centres: Floats, radii: Floats, sign: int, found: Integers) -> None:
     """Going up (`sign` 1) or down (−1) from each place, the last one strictly within the radius.
 
     A block of rows bisects in step, which has no branches to mispredict and overlaps the loads.
@@ -40,9 +38,7 @@ def _last_within(
 
 
 @kernel
-def count_on_line(
-    ordered: Floats, places: Integers, radii: Floats, inside: Integers, shell: Integers
-) -> None:
+def count_on_line(ordered: Floats, places: Integers, radii: Floats, inside: Integers, shell: Integers) -> None:
     """Fill in the counts of the balls around `ordered[places]`."""
     n = len(ordered)
     copies = np.empty(n, np.int64)
@@ -87,9 +83,7 @@ def _kth_distances(ordered: Floats, k: int, radii: Floats) -> None:
 
 
 @kernel
-def tally_classes(
-    ordered: Floats, classes: Integers, sizes: Integers, k: int, psi: Floats
-) -> tuple[float, float]:
+def tally_classes(ordered: Floats, classes: Integers, sizes: Integers, k: int, psi: Floats) -> tuple[float, float]:
     """Ross's estimator, for sorted values, the class of each, and the size of each class."""
     n = len(ordered)
     ends = np.empty(len(sizes), np.int64)

@@ -130,6 +130,4 @@ def row_codes(columns: list[Floats], rows: int) -> Integers:
 
 def stratum_codes(axes: list[Axis], rows: int) -> Integers:
     """Number the groups of rows that share their labels, missing values and infinities."""
-    return row_codes(
-        [np.rint(axis.values / FAR) for axis in axes if axis.categorical or not axis.finite], rows
-    )
+    return row_codes([np.rint(axis.values / FAR) for axis in axes if axis.categorical or not axis.finite], rows)

@@ -38,9 +38,7 @@ class Problem:
             first, second = sorted(axes, key=lambda axis: axis.categorical)
             ordered, psi = first.values[first.order], digamma_table(self.rows)
             if not second.categorical:
-                tally = tally_plane(
-                    ordered, first.order, second.values[second.order], second.order, self.k, psi
-                )
+                tally = tally_plane(ordered, first.order, second.values[second.order], second.order, self.k, psi)
                 if not np.isnan(tally[0]):
                     return Tally(*tally)
             elif not first.categorical:

@@ -58,9 +58,7 @@ class KNN:
         problem = pose(x, y, given, int(self.k), self.marginals)
         return problem.value(problem.tally(threads))
 
-    def estimate(
-        self, x: Sample, y: Sample, given: Sample | None = None, threads: int | None = None
-    ) -> Estimate:
+    def estimate(self, x: Sample, y: Sample, given: Sample | None = None, threads: int | None = None) -> Estimate:
         """I(x; y | given) with a 95% interval, and a p-value against (conditional) independence."""
         from infometer.estimators.knn.inference import infer
         from infometer.estimators.knn.problem import pose

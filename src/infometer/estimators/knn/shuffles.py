@@ -39,9 +39,7 @@ def shuffled_values(problem: Problem, seed: int, threads: int | None) -> Floats:
 
 def _trend(axis: Axis, given: list[Axis]) -> Floats | None:
     """A smooth fit of a numeric axis to the given numbers, if there are any and rows enough."""
-    numbers = [
-        np.where(np.abs(each.values) < REACH, each.values, 0.0) for each in given if not each.categorical
-    ]
+    numbers = [np.where(np.abs(each.values) < REACH, each.values, 0.0) for each in given if not each.categorical]
     present = np.abs(axis.values) < REACH
     if axis.categorical or not numbers or present.sum() < 20 * len(numbers):
         return None

@@ -80,9 +80,7 @@ def load(path: str) -> Content:
     if path == "-":
         content = Content(_standard_input())
     elif os.path.isdir(path):
-        raise InputError(
-            f"This is a folder. Name a file in it, or a glob such as {os.path.join(path, '*.csv')!r}."
-        )
+        raise InputError(f"This is a folder. Name a file in it, or a glob such as {os.path.join(path, '*.csv')!r}.")
     elif os.path.isfile(path):
         # Polars takes only paths that are valid Unicode.
         real = os.path.realpath(path)
@@ -133,6 +131,4 @@ def check_unpacked_size(unpacked: int, packed: int) -> None:
 
 
 def damaged(kind: str, error: BaseException) -> InputError:
-    return InputError(
-        f"This {kind} file is cut short or damaged ({first_line(error)}). Copy or export it again."
-    )
+    return InputError(f"This {kind} file is cut short or damaged ({first_line(error)}). Copy or export it again.")

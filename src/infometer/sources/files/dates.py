@@ -7,9 +7,9 @@ from infometer.sources.files.options import ReadOptions, option
 from infometer.sources.files.strays import accept_strays
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])
-} | {"sept": 9}
+_MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])} | {
+    "sept": 9
+}
 _TIME = (
     r"(?<hour>[0-9]{1,2})[:.](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2})(?<fraction>[.,][0-9]{1,9})?)?"
     r" ?(?<half>[ap]m)?"
@@ -60,9 +60,7 @@ def _best_readings(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
     """The reading that fits most cells; two of them if day and month can swap."""
     size = text.str.len_bytes().max()
     if isinstance(size, int) and size in _ISO_FORMATS and text.str.contains("^[0-9]{4}-").all():
-        iso = text.str.strptime(
-            pl.Date if size == 10 else pl.Datetime("us"), _ISO_FORMATS[size], strict=False
-        )
+        iso = text.str.strptime(pl.Date if size == 10 else pl.Datetime("us"), _ISO_FORMATS[size], strict=False)
         if iso.count() == text.count():
             return {"iso": iso}
     cell = pl.first().str.to_lowercase()

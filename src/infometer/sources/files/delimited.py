@@ -120,9 +120,7 @@ def _has_thousands_points(content: Content) -> bool:
     return False
 
 
-def _read(
-    body: Body, schema: dict[str, Any], names: list[str] | None = None, **settings: Any
-) -> pl.DataFrame:
+def _read(body: Body, schema: dict[str, Any], names: list[str] | None = None, **settings: Any) -> pl.DataFrame:
     frames = []
     for source, skipped in body.pieces():
         scan = pl.scan_csv(
@@ -135,9 +133,7 @@ def _read(
             **settings,
         )
         frames.append((scan if names is None else scan.select(positions(list(schema), names))).collect())
-    return (
-        pl.concat(frames, rechunk=False) if frames else pl.DataFrame(schema=schema).select(names or pl.all())
-    )
+    return pl.concat(frames, rechunk=False) if frames else pl.DataFrame(schema=schema).select(names or pl.all())
 
 
 def _try_reading(body: Body, guess: _Guess) -> pl.DataFrame | None:
@@ -160,9 +156,7 @@ def _read_past_surprises(body: Body, guess: _Guess) -> pl.DataFrame:
     numeric = integers + guess.named(pl.Float64)
     if not numeric:
         return _read_text(body, names, names)
-    frame = _read(
-        body, guess.schema | widened, numeric, decimal_comma=guess.decimal == ",", ignore_errors=True
-    )
+    frame = _read(body, guess.schema | widened, numeric, decimal_comma=guess.decimal == ",", ignore_errors=True)
     doubtful = {column.name for column in frame if column.has_nulls()}
     if widened and frame.height:
         column = positions(numeric, integers)

@@ -53,9 +53,7 @@ def read_untyped(content: Content, options: ReadOptions, notes: list[str]) -> Ra
         return read_workbook(content, options, notes)
     for signature, what in _NOT_READ.items():
         if head.startswith(signature):
-            raise InputError(
-                f"This is {what}. Give a CSV, TSV, JSON Lines, Parquet or xlsx file, plain or gzipped."
-            )
+            raise InputError(f"This is {what}. Give a CSV, TSV, JSON Lines, Parquet or xlsx file, plain or gzipped.")
     content = as_utf8(content, options.encoding, notes)
     if options.separator is None and _is_json(content):
         from infometer.sources.files.json_lines import read_json

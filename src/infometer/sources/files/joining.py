@@ -40,9 +40,7 @@ def _check_same_columns(frames: dict[str, pl.DataFrame]) -> None:
     for label, frame in rest:
         lacks, adds = sorted(expected.difference(frame.columns)), sorted(set(frame.columns) - expected)
         if lacks or adds:
-            differences = [
-                f"{verb} {listed(names)}" for verb, names in (("lacks", lacks), ("adds", adds)) if names
-            ]
+            differences = [f"{verb} {listed(names)}" for verb, names in (("lacks", lacks), ("adds", adds)) if names]
             raise InputError(
                 f"{label} does not have the same columns as {first_label}: it {' and '.join(differences)}. "
                 "Name only files that are parts of one table."

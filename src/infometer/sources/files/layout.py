@@ -79,25 +79,19 @@ def find_layout(sample: list[Row], options: ReadOptions, notes: list[str]) -> La
         return Layout([f"x{index}" for index in range(shape.width)], [""] * shape.width, first.line - 1)
     header = shape.header_cells(first)
     if len(first.cells) < shape.width and not shape.ends_blank:
-        notes.append(
-            "The header is one field short, as R writes it, so the first column is named 'row_name'."
-        )
+        notes.append("The header is one field short, as R writes it, so the first column is named 'row_name'.")
     last = first
     for row in below[:2]:
         if not shape.is_units(row):
             break
-        notes.append(
-            f"Set aside line {row.line}, which holds units or labels: {listed(filter(None, row.cells))}."
-        )
+        notes.append(f"Set aside line {row.line}, which holds units or labels: {listed(filter(None, row.cells))}.")
         last = row
     return Layout(_distinct_names(header, notes), header, last.last_line)
 
 
 def no_rows(options: ReadOptions) -> InputError:
     if options.skip_rows:
-        return InputError(
-            f"No rows are left after {counted(options.skip_rows, 'line')}. Lower {option('skip_rows')}."
-        )
+        return InputError(f"No rows are left after {counted(options.skip_rows, 'line')}. Lower {option('skip_rows')}.")
     return InputError("It is empty: there are no rows of data. Check that the export finished.")
 
 
@@ -151,30 +145,20 @@ class _Shape:
         if len(row.cells) != self.width:
             return not self._is_uneven_header(row, below[0])
         if row.filled == 1 and self.usually_filled > 1:
-            pandas_header = (
-                self.usually_filled == 2 and not row.cells[0] and not self._names_every_value(below[0])
-            )
+            pandas_header = self.usually_filled == 2 and not row.cells[0] and not self._names_every_value(below[0])
             if not pandas_header and not any(map(is_value, row.cells)):
                 return True
         if 2 * row.filled <= self.usually_filled and any(map(self._names_every_value, below[:10])):
             return True
         # Names of groups, above the names of columns.
         distinct, distinct_below = len(set(row.cells) - {""}), len(set(below[0].cells) - {""})
-        return (
-            distinct < distinct_below
-            and self._names_every_value(below[0])
-            and not self.is_units(below[0], True)
-        )
+        return distinct < distinct_below and self._names_every_value(below[0]) and not self.is_units(below[0], True)
 
     def _is_uneven_header(self, row: Row, below: Row) -> bool:
         """A header with spare separators, or one field short, as R writes it over row names."""
         if len(row.cells) > self.width:
             return not any(row.cells[self.width :]) and row.filled >= self.usually_filled
-        if (
-            len(row.cells) != self.width - 1
-            or self._names_every_value(below)
-            or below.line > row.last_line + 1
-        ):
+        if len(row.cells) != self.width - 1 or self._names_every_value(below) or below.line > row.last_line + 1:
             return False
         if self.ends_blank:
             return True
@@ -183,11 +167,7 @@ class _Shape:
             return False
         # In a table of text, the real header has values that its repetitive columns never repeat.
         repetitive = [column for column in columns if len(set(column)) < len(column)]
-        return (
-            bool(self.value_columns)
-            or not repetitive
-            or any(column[0] in column[1:] for column in repetitive)
-        )
+        return bool(self.value_columns) or not repetitive or any(column[0] in column[1:] for column in repetitive)
 
     def _words_over_values(self, row: Row) -> int:
         cells = [row.cells[index] for index in self.value_columns]
@@ -226,9 +206,7 @@ class _Shape:
         if len(steps) > 1 or min(steps) <= 0:
             return False
         if all(cell.isdecimal() for row in below for cell in row):
-            return len(names) >= 5 and (
-                int(names[0]) == 0 or (int(names[0]) == 1 and bool(self.text_columns))
-            )
+            return len(names) >= 5 and (int(names[0]) == 0 or (int(names[0]) == 1 and bool(self.text_columns)))
         return len(names) >= 3 or names[0] == "0"
 
     def header_cells(self, row: Row) -> list[str]:
@@ -258,12 +236,8 @@ class _Shape:
             if other.line > row.line + 1
             for index in self.value_columns
         )
-        no_text = bool(self.text_columns) and all(
-            row.cells[index] in self.missing for index in self.text_columns
-        )
-        return bracketed or (
-            (no_text or len(labels) > 1 or (words > 1 and not self.text_columns)) and not recurs
-        )
+        no_text = bool(self.text_columns) and all(row.cells[index] in self.missing for index in self.text_columns)
+        return bracketed or ((no_text or len(labels) > 1 or (words > 1 and not self.text_columns)) and not recurs)
 
 
 def _is_year(cell: str) -> bool:

@@ -69,13 +69,9 @@ def read_numbers(
     if codes:
         notes.append(f"The numbers in {listed(codes)} have leading zeros, so they are read as codes.")
     if too_long:
-        notes.append(
-            f"The integers in {listed(too_long)} are too long to hold exactly, and are read as text."
-        )
+        notes.append(f"The integers in {listed(too_long)} are too long to hold exactly, and are read as text.")
     numeric = [
-        readings
-        for readings in unsettled
-        if accept_strays(readings.text, _under(readings, "."), "numbers", notes)
+        readings for readings in unsettled if accept_strays(readings.text, _under(readings, "."), "numbers", notes)
     ]
     # The numeric cells of a sheet or of JSON say nothing about how its text was typed.
     decimals = decimals if separator else set()
@@ -86,13 +82,9 @@ def read_numbers(
             f"If a column holds lists such as '1,2', give {option('categorical')}."
         )
     for readings in numeric:
-        typed[readings.text.name] = _under(
-            readings, _decimal_mark(readings, options, separator, decimals, notes)
-        )
+        typed[readings.text.name] = _under(readings, _decimal_mark(readings, options, separator, decimals, notes))
         if readings.units:
-            notes.append(
-                f"Column {readings.text.name!r} is read as numbers, without its {listed(readings.units)}."
-            )
+            notes.append(f"Column {readings.text.name!r} is read as numbers, without its {listed(readings.units)}.")
     return typed
 
 
@@ -110,9 +102,7 @@ def _read_both_ways(text: pl.Series) -> _Readings:
     units = parts.filter(pl.col("digits").is_not_null())["unit"].value_counts()
     # 5 kg beside 5 lb are not the same number, so only the commonest unit counts.
     common = units.filter(pl.col("unit") != "").sort("count", "unit", descending=True).head(1)
-    kept_units = [
-        name for name, count in common.rows() if 2 * count > units["count"].sum() or not name[0].isalpha()
-    ]
+    kept_units = [name for name, count in common.rows() if 2 * count > units["count"].sum() or not name[0].isalpha()]
     by_mark = {}
     for mark, group in (".,", ",."):
         fits = plain.str.contains(_DIGITS.replace("G", f"[{group}]").replace("D", f"[{mark}]"))

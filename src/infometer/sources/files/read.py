@@ -44,9 +44,7 @@ def read_file(source: Source, options: ReadOptions = ReadOptions()) -> FileTable
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise InputError(f"{label}: It cannot be read as a table ({first_line(error)}).") from None
     frame = join_files(tables, options)
-    notes = [
-        note if len(tables) == 1 else f"{label}: {note}" for label in tables for note in tables[label].notes
-    ]
+    notes = [note if len(tables) == 1 else f"{label}: {note}" for label in tables for note in tables[label].notes]
     if frame.is_empty():
         raise InputError(f"{next(iter(tables))}: {no_rows(options)}")
     if all_parquet:

@@ -35,20 +35,14 @@ _MISSING_AMONG_VALUES = frozenset(
 COMMENT_MARKS = ("#", "//", "```")
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
-_NUMBER_LIKE = re.compile(
-    rf"[-+−(]*(?:{CURRENCY}\s?)?[-−(]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+|-|[^\d-]\D{{0,7}})?"
-)
+_NUMBER_LIKE = re.compile(rf"[-+−(]*(?:{CURRENCY}\s?)?[-−(]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+|-|[^\d-]\D{{0,7}})?")
 _DATE_LIKE = re.compile(
     r"\d+[-/.:]\d+[-/.:]\d|\d+:\d\d|\d{4}-\d\d$|(?:\d+[-/. ]+\w{3,9}|\w{3,9}\.? \d+\w*)[-/., ]+\d\d"
 )
 
 
 def missing_among_values(options: ReadOptions) -> frozenset[str]:
-    return (
-        (MISSING_ANYWHERE | _MISSING_AMONG_VALUES)
-        .difference(options.not_missing)
-        .union(options.na_values, [""])
-    )
+    return (MISSING_ANYWHERE | _MISSING_AMONG_VALUES).difference(options.not_missing).union(options.na_values, [""])
 
 
 def is_number_like(cell: str) -> bool:

@@ -39,10 +39,7 @@ def _empty_rows(frame: pl.DataFrame) -> list[int]:
 def _without_comments(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Comments that happen to have as many fields as the table. Rows of data would hold a value."""
     first = frame.to_series()
-    if (
-        first.dtype != pl.String
-        or not 0 < len(rows := first.str.starts_with("# ").arg_true()) < len(first) / 2
-    ):
+    if first.dtype != pl.String or not 0 < len(rows := first.str.starts_with("# ").arg_true()) < len(first) / 2:
         return frame
     comments = [row for row in rows if not any(is_value(str(cell)) for cell in _filled(frame.row(row)))]
     if comments:
@@ -109,10 +106,7 @@ def _count_totals(frame: pl.DataFrame) -> int:
             ((i, cell) for i, cell in enumerate(row) if isinstance(cell, str) and cell.strip()), (0, "")
         )
         is_total = re.fullmatch(_TOTAL, label.strip())
-        if (
-            not (is_total or re.fullmatch(_STATISTIC, label.strip()))
-            or (frame.to_series(index) == label).sum() > 1
-        ):
+        if not (is_total or re.fullmatch(_STATISTIC, label.strip())) or (frame.to_series(index) == label).sum() > 1:
             break
         if is_total or count:
             count = back
@@ -125,9 +119,7 @@ def _is_unlabelled_total(frame: pl.DataFrame) -> bool:
     if None not in last or any(isinstance(cell, str) for cell in last) or frame.height < 5:
         return False
     sums = [(cell, frame.to_series(index).head(-1).sum()) for index, cell in enumerate(last) if cell]
-    return bool(sums) and all(
-        math.isclose(cell, total, rel_tol=1e-6) and abs(cell) > 1 for cell, total in sums
-    )
+    return bool(sums) and all(math.isclose(cell, total, rel_tol=1e-6) and abs(cell) > 1 for cell, total in sums)
 
 
 def without_empty_margins(frame: pl.DataFrame, header: list[str] | None) -> pl.DataFrame:

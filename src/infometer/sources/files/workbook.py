@@ -51,11 +51,7 @@ def read_workbook(content: Content, options: ReadOptions, notes: list[str]) -> R
 def _without_idle_parts(cell: pl.Expr) -> pl.Expr:
     """A sheet stores every date with a time, and every time with a date."""
     is_time = cell.str.starts_with(_DAY_OF_BARE_TIMES)
-    return (
-        pl.when(is_time)
-        .then(cell.str.strip_prefix(_DAY_OF_BARE_TIMES))
-        .otherwise(cell.str.strip_suffix(_MIDNIGHT))
-    )
+    return pl.when(is_time).then(cell.str.strip_prefix(_DAY_OF_BARE_TIMES)).otherwise(cell.str.strip_suffix(_MIDNIGHT))
 
 
 def _check_archive(content: Content) -> None:

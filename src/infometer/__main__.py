@@ -1,0 +1,3 @@
+from infometer.cli.main import main
+
+main()

@@ -1,0 +1,186 @@
+"""Entropy and mutual information from samples."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from infometer.api.variables import Variables
+from infometer.errors import InputError
+from infometer.estimators.binned import Binned
+from infometer.estimators.choice import chosen_estimator, works_on_counts
+from infometer.estimators.multivariate import Multivariate
+from infometer.estimators.samples import AT_CEILING, Estimate, Sample
+from infometer.estimators.significance import LEVEL
+from infometer.jobs.notes import column_notes
+from infometer.jobs.scores import counted_scores
+from infometer.jobs.target import prepare_target
+from infometer.measures.processing import DataProcessing
+from infometer.measures.units import in_base, nats_per_unit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def entropy(x: Any, given: Any = None, *, estimator: Any = "auto", base: float | None = None) -> float:
+    """The entropy of the variable that `x` is a sample of, in nats unless `base` says otherwise.
+
+    `x` and `given` hold one value, or one row of values, for each observation. Labels, whole numbers
+    and numbers that take only a few values have Shannon's entropy; other numbers have differential
+    entropy, which depends on their unit and can be negative. For known probabilities use `Distribution`.
+    """
+    estimator, variables = chosen_estimator(estimator), Variables.of(x=x, given=given)
+    variables.refuse_probabilities("x")
+
+    def of(*roles: str) -> float:
+        sample = variables.sample(*roles, count_whole_numbers=works_on_counts(estimator))
+        if not works_on_counts(estimator):
+            return float(estimator.entropy(sample))
+        if sample.dimensions == 0:
+            return _discrete_entropy(sample)
+        if estimator is not None:
+            raise InputError('The entropy of numbers depends on the bins. Pass im.Binned(bins=...), or use "auto".')
+        return Multivariate().entropy(sample)
+
+    return in_base(of("x", "given") - of("given") if variables.names["given"] else of("x"), base)
+
+
+def _discrete_entropy(sample: Sample) -> float:
+    """Miller-Madow where every value has been seen again, and otherwise Chao-Shen for the unseen ones."""
+    assert sample.labels is not None
+    counts = np.bincount(sample.labels + 1)
+    if (counts == 1).any():
+        return Binned(correction="chao_shen").entropy(sample)
+    return min(Binned(correction="miller_madow").entropy(sample), math.log(np.count_nonzero(counts)))
+
+
+def mutual_information(
+    x: Any,
+    y: Any,
+    given: Any = None,
+    estimator: Any = "auto",
+    *,
+    base: float | None = None,
+    threads: int | None = None,
+) -> float:
+    """I(x; y | given) from samples, in nats unless `base` says otherwise.
+
+    Each argument is one column, or several as a 2-D array, a frame or a dict, of any mix of types.
+    `estimator` is "auto", "binned", "knn", "gaussian", "copula", or one with settings such as
+    `im.KNN(k=3)`. On single columns "auto" gives what `rank` does, with `y` as the target.
+    """
+    nats_per_unit(base)
+    problem = _pose(Variables.of(x=x, y=y, given=given), chosen_estimator(estimator))
+    if isinstance(problem, Estimate):
+        return in_base(problem.value, base)
+    return in_base(float(problem.estimator.mutual_information(*problem.samples, threads)), base)
+
+
+def estimate_mutual_information(
+    x: Any,
+    y: Any,
+    given: Any = None,
+    estimator: Any = "auto",
+    *,
+    base: float | None = None,
+    threads: int | None = None,
+) -> Estimate:
+    """`mutual_information` as `.value`, with `.low`, `.high` (95%), `.p_value`, `.method` and `.note`."""
+    unit = nats_per_unit(base)
+    problem = _pose(Variables.of(x=x, y=y, given=given), chosen_estimator(estimator))
+    found = problem if isinstance(problem, Estimate) else problem.estimator.estimate(*problem.samples, threads)
+    return replace(found, value=found.value / unit, low=found.low / unit, high=found.high / unit)
+
+
+@dataclass(frozen=True)
+class _OnRows:
+    estimator: Any
+    samples: tuple[Sample, Sample, Sample | None]
+
+
+def _pose(variables: Variables, estimator: Any) -> Estimate | _OnRows:
+    """The finished estimate where counts give it, and otherwise what an estimator needs."""
+    variables = variables.with_labels_joined()
+    x, y, given = (variables.names[role] for role in ("x", "y", "given"))
+    if works_on_counts(estimator) and len(x) == len(y) == 1:
+        return _from_counts(variables, x[0], y[0], given)
+    if works_on_counts(estimator) and estimator is not None:
+        return _by_chain_rule(variables, x, y, given)
+    samples = (
+        variables.sample("x"),
+        variables.sample("y", few_are_classes=True),
+        variables.sample("given") if given else None,
+    )
+    return _OnRows(estimator or Multivariate(), samples)
+
+
+def _from_counts(variables: Variables, x: str, y: str, given: list[str]) -> Estimate:
+    table = variables.table
+    if table.encode([y])[0].profiles["distinct"][0] == 1 and table.rows > 3:
+        return Estimate(0.0, 0.0, 0.0, 1.0, table.rows, "binned", "constant")
+    target = prepare_target(table, y)
+    ((columns, (score,)),) = counted_scores(target, [x], given)
+    remarks = [
+        *column_notes(columns, target.source.rows),
+        AT_CEILING * math.isinf(score["high"]),
+        *target.notes,
+    ]
+    value, low, high, p_value, rows = score[["value", "low", "high", "p_value", "rows"]].item()
+    return Estimate(value, low, high, p_value, rows, "binned", "; ".join(filter(None, remarks)))
+
+
+def _by_chain_rule(variables: Variables, x: list[str], y: list[str], given: list[str]) -> Estimate:
+    terms = [
+        _from_counts(variables, one, other, [*given, *x[:i], *y[:j]])
+        for i, one in enumerate(x)
+        for j, other in enumerate(y)
+    ]
+    value = sum(term.value for term in terms)
+    below = math.hypot(*(term.value - term.low for term in terms))
+    above = math.hypot(*(term.high - term.value for term in terms))
+    p_value = min(1.0, len(terms) * min(term.p_value for term in terms))
+    return Estimate(value, value - below, value + above, p_value, terms[0].n, "binned, by the chain rule")
+
+
+def data_processing(x: Any, y: Any, z: Any, estimator: Any = "auto", *, base: float | None = None) -> DataProcessing:
+    """From samples, what is lost about `x` in going from `y` to `z`.
+
+    Tests the Markov condition, I(x; z | y) = 0, and sufficiency, which adds I(x; y | z) = 0, at 5%.
+    """
+    with_y, with_z, bypassing, discarded = (
+        estimate_mutual_information(column, x, given, estimator, base=base)
+        for column, given in ((y, None), (z, None), (z, y), (y, z))
+    )
+    return DataProcessing(
+        with_y.value,
+        with_z.value,
+        bypassing.value,
+        discarded.value,
+        is_markov=bypassing.p_value >= LEVEL,
+        is_sufficient=min(bypassing.p_value, discarded.p_value) >= LEVEL,
+        markov_p_value=bypassing.p_value,
+        sufficiency_p_value=discarded.p_value,
+        base=base,
+    )
+
+
+def plot_dependence(pairs: Mapping[str, tuple[Any, Any]], estimator: Any = "auto", ax: Axes | None = None) -> Figure:
+    """Draw mutual information, in bits, beside Pearson's correlation, for named pairs of numeric columns."""
+    from infometer.render.information_plots import plot_information_and_correlation
+
+    def correlation(x: Any, y: Any) -> float:
+        numbers = Variables.of(x=x, y=y).sample("x", "y").numbers
+        if numbers.shape[1] != 2:
+            return math.nan
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return float(np.corrcoef(numbers[np.isfinite(numbers).all(axis=1)].T)[0, 1])
+
+    information = [max(mutual_information(x, y, None, estimator, base=2), 0.0) for x, y in pairs.values()]
+    return plot_information_and_correlation(
+        list(map(str, pairs)), information, [correlation(*pair) for pair in pairs.values()], ax=ax
+    )

@@ -1,0 +1,102 @@
+"""The arguments of the functions of samples, as one table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from infometer.errors import InputError
+from infometer.estimators.samples import Sample
+from infometer.jobs.samples import sample_of
+from infometer.jobs.target import are_classes
+from infometer.sources.files.options import ReadOptions
+from infometer.sources.opening import storage_of
+from infometer.sources.storage import ColumnStorage
+from infometer.sources.table import Table
+from infometer.sources.values import Column, Levels, Numbers, column_of
+
+
+def _columns(role: str, values: Any) -> list[Column]:
+    if values is None and role == "given":
+        return []
+    if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
+        raise InputError(f"{role} must hold a value for each observation, not {values!r}.")
+    if isinstance(values, list | tuple) and len(values) and hasattr(values[0], "shape") and np.ndim(values[0]) == 1:
+        # A few long arrays are columns; many short ones are rows.
+        values = dict(enumerate(values)) if len(values) < len(values[0]) else values
+    first = values[0] if isinstance(values, list | tuple) and len(values) else None
+    if isinstance(values, Mapping) or len(getattr(values, "shape", ())) == 2 or np.ndim(first) == 1:
+        storage = storage_of(values)
+        if not storage.names:
+            raise InputError(f"{role} has no columns.")
+        return [storage.column(position) for position in range(len(storage.names))]
+    return [column_of(values, role)]
+
+
+@dataclass(frozen=True)
+class Variables:
+    table: Table
+    names: dict[str, list[str]]
+    """The columns of each argument."""
+
+    @classmethod
+    def of(cls, **roles: Any) -> "Variables":
+        names, columns = {}, {}
+        for role, values in roles.items():
+            own = _columns(role, values)
+            names[role] = [role] if len(own) == 1 else [f"{role}[{at}]" for at in range(len(own))]
+            columns.update(zip(names[role], own, strict=True))
+        for name, column in columns.items():
+            if isinstance(column, Levels) and column.problem:
+                raise InputError(f"{name} {column.problem}.")
+        storage = ColumnStorage(columns)
+        if storage.rows == 0:
+            raise InputError("The sample is empty.")
+        return cls(Table((storage,), ReadOptions()), names)
+
+    def with_labels_joined(self) -> "Variables":
+        """Several categorical columns are one, whose levels are their combinations."""
+        table, names = self.table, dict(self.names)
+        for role in ("x", "y"):
+            if len(names[role]) > 1 and all(map(self._is_discrete, names[role])):
+                labels = sample_of(table, names[role], as_labels=True).labels
+                assert labels is not None
+                levels = Levels(labels, pl.int_range(labels.max() + 1, eager=True).cast(pl.String))
+                if 5 * len(levels.labels) <= len(labels):
+                    table, names[role] = (
+                        replace(table, storages=(*table.storages, ColumnStorage({role: levels}))),
+                        [role],
+                    )
+        return Variables(table, names)
+
+    def _is_discrete(self, name: str) -> bool:
+        column = self.table.encode([name])[0]
+        return column.kind == "categorical" or are_classes(column.profiles[0])
+
+    def _is_countable(self, name: str) -> bool:
+        column = self.table.column(name)
+        if isinstance(column, Levels) or self._is_discrete(name):
+            return True
+        values = column.values[np.isfinite(column.values)]
+        return bool((values == np.round(values)).all())
+
+    def sample(self, *roles: str, count_whole_numbers: bool = False, few_are_classes: bool = False) -> Sample:
+        names = [name for role in roles for name in self.names[role]]
+        if count_whole_numbers:
+            labels = tuple(filter(self._is_countable, names))
+        else:
+            labels = tuple(filter(self._is_discrete, names)) if few_are_classes and len(names) == 1 else ()
+        return sample_of(replace(self.table, reading=ReadOptions(text_columns=labels)), names)
+
+    def refuse_probabilities(self, role: str) -> None:
+        columns = [self.table.column(name) for name in self.names[role]]
+        values = np.array([column.values for column in columns if isinstance(column, Numbers)], float)
+        if len(values) < len(columns) or not (values >= 0).all() or (values == np.round(values)).all():
+            return
+        if abs(values.sum() - 1) < 1e-6:
+            raise InputError(
+                f"{role} looks like probabilities, since its fractions add up to 1, but this function takes "
+                "observations. For known probabilities use im.Distribution(p).entropy()."
+            )

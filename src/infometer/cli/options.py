@@ -1,0 +1,104 @@
+"""The options that the table commands share."""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter, validators
+
+_COLUMNS, _READING, _OUTPUT = (Group.create_ordered(name) for name in ("Columns", "Reading the file", "Output"))
+
+Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
+Files = Annotated[list[str], Parameter(allow_leading_hyphen=False)]
+
+
+@Parameter(name="*", group=_COLUMNS)
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions:
+    """
+    Parameters
+    ----------
+    columns
+        Use only these columns.
+    exclude
+        Leave these columns out.
+    categorical
+        Columns whose numbers or dates are really labels.
+    missing
+        Keep missing as a value of its own, or drop those rows column by column.
+    na_values
+        Further values to read as missing, such as -200 or unknown.
+    threads
+        How many threads to use. By default, one for each core.
+    """
+
+    columns: Names = ()
+    exclude: Names = ()
+    categorical: Names = ()
+    missing: Literal["keep", "drop"] = "keep"
+    na_values: Names = ()
+    threads: int | None = None
+
+
+@Parameter(name="*", group=_READING)
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    """
+    Parameters
+    ----------
+    separator
+        The character between fields, or tab or space.
+    decimal
+        The decimal mark, for numbers such as 1,234 that can be read both ways.
+    date_order
+        The order in dates such as 01/02/03.
+    encoding
+        The text encoding, such as cp1251.
+    header
+        Whether the first row holds the column names.
+    skip_rows
+        The number of lines above the table.
+    totals
+        Whether the last row holds totals.
+    sheet
+        The sheet to read from a workbook.
+    not_missing
+        Spellings, such as N/A, that are real values.
+    """
+
+    separator: str | None = None
+    decimal: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    totals: bool | None = None
+    sheet: str | None = None
+    not_missing: Names = ()
+
+
+@Parameter(name="*", group=_OUTPUT)
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions:
+    """
+    Parameters
+    ----------
+    format
+        What to print.
+    output
+        Also save to this .csv, .tsv, .json or .parquet file.
+    plot
+        Also draw to this .png, .svg or .pdf file.
+    top
+        How many rows the printed table and the plot show. CSV and JSON hold them all.
+    """
+
+    format: Literal["table", "csv", "json"] = "table"
+    output: Annotated[str | None, Parameter(alias="-o")] = None
+    plot: str | None = None
+    top: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 30
+
+
+def keywords(*groups: Any) -> dict[str, Any]:
+    """The options that were set, as keywords for the library."""
+    given = {each.name: getattr(group, each.name) for group in groups if group for each in fields(group)}
+    return {name: value for name, value in given.items() if value is not None and value != ()}

@@ -1,0 +1,189 @@
+"""The information that each halving adds, beyond chance, gathered by level."""
+
+import math
+
+import numpy as np
+
+from infometer.compiled import inner
+from infometer.estimators.ladder import chance
+from infometer.estimators.ladder.chance import describe_cell, digamma, split_entropy
+from infometer.estimators.ladder.sorting import stable_order
+from infometer.estimators.ladder.tree import LEFT, MOST_LEVELS, PARENT, ROWS, grow_tree, leaves_of_bins
+
+# Level 0 holds the categories, "missing" among them. Level l halves each ordered variable once more.
+LEVELS = 13
+_SMALLEST_SPLIT = 4
+
+# The columns of a ladder: sums over rows, so the ladders of strata add up. The first six describe a
+# level's steps, and the rest the whole table at that level: its pointwise information, its cells,
+# and the logarithm of the probability that chance gives this very table.
+GAIN, VARIANCE, WEIGHT, SEEN_IF_WEAK, SEEN_IF_STRONG, SPLIT_ENTROPY = range(6)
+SUM, SUM_OF_SQUARES, CELLS, LOG_CHANCE = range(6, 10)
+LADDER_COLUMNS = 10
+_FEW_CELLS = 12
+
+MEMO_BITS = 12
+_MIX_LEFT, _MIX_RIGHT, _MIX_ROWS = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x61C8864680B583EB
+
+
+@inner
+def _merge(own: np.ndarray, other: np.ndarray, counts: np.ndarray, size: int) -> int:
+    """Add up neighbouring entries that name the same cell, and return how many cells there are."""
+    cell = np.uint64(0)
+    last_own, last_other, total = own[0], other[0], 0
+    for index in range(size):
+        this_own, this_other = own[index], other[index]
+        same = (this_own == last_own) & (this_other == last_other)
+        cell += np.uint64(not same)
+        total = total * same + counts[index]
+        own[cell], other[cell], counts[cell] = this_own, this_other, total
+        last_own, last_other = this_own, this_other
+    return np.int64(cell) + 1
+
+
+@inner
+def _cell_sum(counts: np.ndarray, size: int) -> float:
+    total = 0.0
+    for cell in range(size):
+        total += counts[cell] * digamma(counts[cell])
+    return total
+
+
+@inner
+def _subtract_chance(
+    nodes: np.ndarray, strips: np.ndarray, counts: np.ndarray, first: int, stop: int,
+    sums: np.ndarray, tags: np.ndarray, memo: np.ndarray,
+) -> None:  # fmt: skip
+    """Take from one step's gain what the splits of strips `first:stop` give under chance."""
+    slopes = np.zeros(stop - first)
+    bias = variance = weight = weak = strong = entropy = 0.0
+    for cell in range(len(strips)):
+        strip, rows = strips[cell], counts[cell]
+        left = nodes[strip, LEFT]
+        right = nodes[strip, ROWS] - left
+        if right == 0:
+            continue
+        tag = left * _MIX_LEFT + right * _MIX_RIGHT + rows * _MIX_ROWS
+        slot = np.uint64(tag) >> np.uint64(64 - MEMO_BITS)
+        if tags[slot] != tag:
+            tags[slot] = tag
+            describe_cell(left, right, rows, memo[slot])
+        bias += memo[slot, chance.BIAS]
+        variance += memo[slot, chance.VARIANCE]
+        weight += memo[slot, chance.WEIGHT]
+        weak += memo[slot, chance.SEEN_IF_WEAK]
+        strong += memo[slot, chance.SEEN_IF_STRONG]
+        slopes[np.uint32(strip - first)] += memo[slot, chance.SLOPE]
+    for strip in range(first, stop):
+        left, rows = nodes[strip, LEFT], nodes[strip, ROWS]
+        if left < rows:
+            entropy += split_entropy(left, rows - left)
+            shared = slopes[strip - first] / rows
+            variance -= shared * shared * left * (rows - left) / (rows - 1.0)
+    sums[GAIN] += entropy - bias
+    sums[VARIANCE] += max(variance, 0.0)
+    sums[WEIGHT] += weight
+    sums[SEEN_IF_WEAK] += weak
+    sums[SEEN_IF_STRONG] += strong
+    sums[SPLIT_ENTROPY] += entropy
+
+
+@inner
+def _add_pointwise(
+    x: np.ndarray, y: np.ndarray, counts: np.ndarray, x_nodes: np.ndarray, y_nodes: np.ndarray,
+    levels: np.ndarray,
+) -> None:  # fmt: skip
+    whole = digamma(y_nodes[0, ROWS])
+    total = squares = 0.0
+    for cell in range(len(counts)):
+        margins = digamma(x_nodes[x[cell], ROWS]) + digamma(y_nodes[y[cell], ROWS])
+        pointwise = digamma(counts[cell]) + whole - margins
+        total += counts[cell] * pointwise
+        squares += counts[cell] * pointwise * pointwise
+    for level in range(len(levels)):
+        levels[level, SUM] += total
+        levels[level, SUM_OF_SQUARES] += squares
+        levels[level, CELLS] += len(counts)
+
+
+@inner
+def _log_chance(counts: np.ndarray, x_cumulative: np.ndarray, y_cumulative: np.ndarray) -> float:
+    total = -math.lgamma(x_cumulative[-1] + 1.0)
+    for cell in range(len(counts)):
+        total -= math.lgamma(counts[cell] + 1.0)
+    for cumulative in (x_cumulative, y_cumulative):
+        for index in range(1, len(cumulative)):
+            total += math.lgamma(cumulative[index] - cumulative[index - 1] + 1.0)
+    return total
+
+
+@inner
+def add_steps(
+    x_bins: np.ndarray, y_bins: np.ndarray, bin_counts: np.ndarray,
+    x_cumulative: np.ndarray, y_cumulative: np.ndarray, x_roots: int, y_roots: int,
+    ladder: np.ndarray, tags: np.ndarray, memo: np.ndarray,
+) -> None:  # fmt: skip
+    """Add one table's steps to `ladder`.
+
+    A variable's roots are its categories; x has at least as many as y. Those of x are given from the
+    start, and those of y are told apart by the steps of level 0.
+    """
+    y_categorical = y_roots == len(y_cumulative) - 1
+    detach_missing = y_roots == 2 and not y_categorical
+    x_nodes, x_starts, x_depth = grow_tree(
+        x_cumulative, x_roots, np.bool_(False), np.int64(LEVELS - 1), np.int64(_SMALLEST_SPLIT)
+    )
+    y_limit, y_smallest = (MOST_LEVELS, 0) if y_categorical else (LEVELS - 1 + detach_missing, _SMALLEST_SPLIT)
+    y_nodes, y_starts, y_depth = grow_tree(y_cumulative, np.int64(1), detach_missing, y_limit, y_smallest)
+    root_steps = y_depth if y_categorical else y_roots - 1
+
+    # Number the steps from the finest. Cells sorted by their paths, with each turn at its step's
+    # bit, have their siblings beside them at every step.
+    steps = x_depth + y_depth
+    x_bits, y_bits = np.empty(x_depth, np.int64), np.empty(y_depth, np.int64)
+    x_left, y_left = x_depth, y_depth
+    for step in range(steps):
+        if x_left and x_left > y_left - root_steps:
+            x_left -= 1
+            x_bits[x_left] = step
+        else:
+            y_left -= 1
+            y_bits[y_left] = step
+    x_leaves, x_paths = leaves_of_bins(x_nodes, x_starts, x_bits, steps)
+    y_leaves, y_paths = leaves_of_bins(y_nodes, y_starts, y_bits, steps)
+    size = len(bin_counts)
+    keys = np.empty(size, np.int64)
+    for cell in range(size):
+        keys[cell] = x_paths[x_bins[cell]] | y_paths[y_bins[cell]]
+    order = stable_order(keys)
+    x, y, counts = np.empty(size, np.uint32), np.empty(size, np.uint32), keys
+    for cell in range(size):
+        source = order[cell]
+        x[cell], y[cell], counts[cell] = (
+            x_leaves[x_bins[source]],
+            y_leaves[y_bins[source]],
+            bin_counts[source],
+        )
+    size = _merge(x, y, counts, size)
+
+    tiny = size <= _FEW_CELLS and x_depth == 0 and y_categorical
+    ladder[0, LOG_CHANCE] += _log_chance(counts[:size], x_cumulative, y_cumulative) if tiny else -math.inf
+    finer_sum, described_from = _cell_sum(counts, size), LEVELS
+    for step in range(steps):
+        level = max(x_depth, y_depth - root_steps, 0)
+        if level < described_from:
+            _add_pointwise(x, y, counts[:size], x_nodes, y_nodes, ladder[level:described_from])
+            described_from = level
+        if x_depth and x_bits[x_depth - 1] == step:
+            x_depth -= 1
+            own, other, nodes, first, stop = x, y, x_nodes, x_starts[x_depth], x_starts[x_depth + 1]
+        else:
+            y_depth -= 1
+            own, other, nodes, first, stop = y, x, y_nodes, y_starts[y_depth], y_starts[y_depth + 1]
+        for cell in range(size):
+            own[cell] = nodes[own[cell], PARENT]
+        size = _merge(own, other, counts, size)
+        coarser_sum = _cell_sum(counts, size)
+        ladder[level, GAIN] += finer_sum - coarser_sum
+        finer_sum = coarser_sum
+        _subtract_chance(nodes, own[:size], counts, first, stop, ladder[level], tags, memo)

@@ -1,0 +1,158 @@
+"""From whatever the user passed as `data` to a source."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from infometer.errors import InputError, unknown_name
+from infometer.options import Options, as_list, as_names
+from infometer.parallel import thread_count
+from infometer.sources.files.options import ReadOptions
+from infometer.sources.source import Source
+from infometer.sources.storage import ArrayStorage, ColumnStorage, PandasStorage, PolarsStorage, Storage
+from infometer.sources.table import Table
+from infometer.sources.values import Numbers, is_pandas
+
+_MOST_WEIGHT = 2**50
+
+
+def _reading(options: Options) -> ReadOptions:
+    for name in options:
+        if name not in Options.__annotations__:
+            raise unknown_name("option", name, Options.__annotations__)
+    given: dict[str, Any] = {each.name: options.get(each.name) for each in fields(ReadOptions)}
+    given["text_columns"] = options.get("categorical")
+    if isinstance(given["na_values"], Mapping):
+        raise InputError("na_values takes a list of values, which apply to every column.")
+    for name in ("na_values", "text_columns", "not_missing"):
+        given[name] = tuple(as_names(given[name]))
+    return ReadOptions(**given)
+
+
+def is_path(data: object) -> bool:
+    paths = data if isinstance(data, list | tuple) and data else [data]
+    return all(isinstance(path, str | os.PathLike) for path in paths)
+
+
+def storage_of(data: Any) -> Storage:
+    """A table that is already in memory."""
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if isinstance(data, pl.DataFrame):
+        return PolarsStorage(data)
+    if is_pandas(data, "DataFrame"):
+        return PandasStorage(data)
+    if isinstance(data, Mapping):
+        return ColumnStorage(data)
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return PolarsStorage(pl.DataFrame(data))
+    if isinstance(data, list | tuple):
+        if data and isinstance(data[0], Mapping):
+            return PolarsStorage(pl.DataFrame(data, infer_schema_length=None, strict=False))
+        data = np.array(data, object)
+    if hasattr(data, "__array__"):
+        array = np.asanyarray(data)
+        if array.dtype.names:
+            return ColumnStorage({name: array[name] for name in array.dtype.names})
+        if array.ndim == 2:
+            return ArrayStorage(array)
+        raise InputError(f"data must have rows and columns, but its shape is {array.shape}.")
+    raise InputError(
+        f"data must be a path, a Polars, pandas or Arrow table, or a 2-D array, not {type(data).__name__}."
+    )
+
+
+def _aligned(values: Any, data: Any) -> Any:
+    """A pandas column whose index is the table's in another order goes by that index."""
+    if not (is_pandas(values, "Series") and is_pandas(data, "DataFrame")) or values.index.equals(data.index):
+        return values
+    same_rows = len(values) == len(data) and values.index.is_unique and data.index.isin(values.index).all()
+    return values.reindex(data.index) if same_rows else values
+
+
+def _with_column(table: Table, role: str, given: Any, data: Any) -> tuple[Table, str]:
+    """`given` names a column of the table, or holds a value for each row and joins it."""
+    if isinstance(given, str | int | np.integer):
+        if str(given) not in table.names:
+            raise unknown_name("column", str(given), table.names)
+        return table, str(given)
+    name = role
+    while name in table.names:
+        name += "_"
+    extra = ColumnStorage({name: _aligned(given, data)})
+    if extra.rows != table.length:
+        raise InputError(f"{role} has {extra.rows:,} values but the table has {table.length:,} rows.")
+    return replace(table, storages=(*table.storages, extra)), name
+
+
+def _weighted(table: Table, name: str) -> Table:
+    column = table.column(name)
+    if not isinstance(column, Numbers) or column.time_type is not None:
+        raise InputError(f"The weights, {name!r}, must be numbers: how many times each row was seen.")
+    values = column.values.astype(np.float64)
+    if (bad := ~np.isfinite(values) | (values < 0) | (values != np.round(values))).any():
+        raise InputError(
+            f"The weights, {name!r}, must be whole numbers from 0 up that say how many times each row was seen, "
+            f"but row {bad.argmax() + 1:,} has {values[bad.argmax()]:g}."
+        )
+    if not 0 < values.sum() <= _MOST_WEIGHT:
+        raise InputError(f"The weights, {name!r}, add up to {values.sum():g}. The total must be 1 to 2^50.")
+    return replace(table, weights=values.astype(np.int64)).where(values > 0)
+
+
+def open_source(data: Any, options: Options, **roles: Any) -> tuple[Source, dict[str, list[str]]]:
+    """Open `data`. Returns the source, and the names of the columns in each role and in "columns".
+
+    A role, such as `target`, is a list of column names and of arrays with a value for each row.
+    The role `weights` is applied to the source.
+    """
+    reading, notes = _reading(options), []
+    if options.get("missing", "keep") not in ("keep", "drop"):
+        raise InputError(f'missing must be "keep" or "drop", not {options["missing"]!r}.')
+    if is_path(data):
+        from infometer.sources.files.read import read_file
+
+        read = read_file(data, reading)
+        storage, notes = PolarsStorage(read.frame), read.notes
+    else:
+        storage = storage_of(data)
+    if not storage.rows or not storage.names:
+        raise InputError(f"The table has no {'rows' if storage.names else 'columns'}.")
+    if len(set(storage.names)) < len(storage.names):
+        name, times = Counter(storage.names).most_common(1)[0]
+        raise InputError(f"{times} columns are named {name!r}. Give each column its own name.")
+    threads = thread_count(options.get("threads"))
+    table = Table((storage,), reading, options.get("missing") == "drop", threads, not is_path(data), notes)
+
+    names: dict[str, list[str]] = {role: [] for role in roles}
+    for role, members in roles.items():
+        for member in members:
+            table, name = _with_column(table, role, member, data)
+            names[role].append(name)
+    known, chosen, excluded = set(table.names), options.get("columns"), as_names(options.get("exclude"))
+    for name in [*as_names(chosen), *excluded, *reading.text_columns]:
+        if name not in known:
+            raise unknown_name("column", name, table.names)
+    taken = {*excluded, *(name for members in names.values() for name in members)}
+    names["columns"] = [name for name in (storage.names if chosen is None else as_names(chosen)) if name not in taken]
+    if not names["columns"]:
+        raise InputError("No columns are left to measure. Check the table, `columns` and `exclude`.")
+    for name in names.get("weights", []):
+        table = _weighted(table, name)
+    return table, names
+
+
+def members(given: Any) -> list[Any]:
+    """A role's columns: none, a name, an array, or a list of names and arrays."""
+    if isinstance(given, list | tuple) and not all(isinstance(each, str) or np.ndim(each) for each in given):
+        return [given]
+    if isinstance(given, pl.DataFrame) or is_pandas(given, "DataFrame"):
+        return [given[name] for name in given.columns]
+    if isinstance(given, np.ndarray) and given.ndim == 2:
+        return list(given.T)
+    return as_list(given) if given is None or isinstance(given, list | tuple) else [given]

@@ -1,0 +1,92 @@
+"""What a job may ask of a table, wherever it lives: describe columns, and count them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from infometer.estimators.counting import Tables
+
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How some columns are encoded. Every array has one entry for each name."""
+
+    names: list[str]
+    axes: np.ndarray
+    profiles: np.ndarray
+    edges: np.ndarray | None = None
+    """Each bin's lowest value, for numbers and dates; None for categories."""
+    labels: Callable[[], list[str]] | None = None
+    """The levels in the order of their codes, for one categorical column."""
+    time_type: np.dtype | None = None
+    """What the edges count, for one column of dates, times or durations."""
+    problem: str = ""
+    """Why one column cannot be scored."""
+
+    @property
+    def kind(self) -> str:
+        return "categorical" if self.edges is None else "numeric"
+
+    def value_names(self) -> list[str]:
+        """For one column, each level's label or each bin's lowest value, as text."""
+        if self.edges is None:
+            return self.labels() if self.labels else []
+        edges = self.edges[0, : self.axes["bins"][0]]
+        if self.time_type is not None:
+            return edges.astype(np.int64).astype(self.time_type).astype(str).tolist()
+        return [str(edge).removesuffix(".0") for edge in edges]
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The combinations of some columns' codes that occur, in rising order."""
+
+    columns: list[Columns]
+    codes: np.ndarray
+    """One row for each column, and one entry for each combination."""
+    counts: np.ndarray
+
+
+@dataclass(frozen=True)
+class Against:
+    """What each column is counted against: any function of a joint's combinations."""
+
+    joint: Joint
+    codes: np.ndarray
+    """For each combination, its stratum times the number of the axis's codes, plus its code."""
+    axis: np.ndarray
+    strata: int = 1
+
+
+class Source(ABC):
+    """A table. Rows that were set aside, and frequency weights, are already accounted for."""
+
+    names: list[str]
+    notes: list[str]
+    rows: int
+
+    @abstractmethod
+    def joint(self, names: Sequence[str]) -> Joint:
+        """Count these columns together."""
+
+    @abstractmethod
+    def scan(
+        self,
+        names: Sequence[str],
+        against: Sequence[Against],
+        work: Callable[[Columns, list[Tables]], Outcome],
+    ) -> Iterator[tuple[Columns, Outcome]]:
+        """Count every column against each of `against`, and give batches to `work`, on any thread."""
+
+    @abstractmethod
+    def where_present(self, name: str) -> "Source":
+        """The same table without the rows in which this column is missing."""
+
+    def repeated_share(self, names: Sequence[str]) -> float:
+        """Roughly, the share of rows that repeat another in these columns, the most varied first."""
+        return 0.0

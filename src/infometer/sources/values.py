@@ -1,0 +1,157 @@
+"""One column of any library, as plain numbers or as coded levels."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from infometer.errors import InputError
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Integers, or floats in which NaN is missing."""
+
+    values: np.ndarray
+    time_type: np.dtype | None = None
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Codes into `labels`, in which -1 is missing."""
+
+    codes: np.ndarray
+    labels: pl.Series
+    is_text: bool = False
+    """Whether it is plain text, which may be numbers that some reader failed to parse."""
+    problem: str = ""
+
+
+Column = Numbers | Levels
+_BOOLEANS = pl.Series(["false", "true"])
+_TIME_UNITS = {pl.Date: "M8[D]", pl.Time: "m8[ns]"}
+
+
+def _unusable(rows: int, what: object) -> Levels:
+    return Levels(np.full(rows, -1, np.int8), _BOOLEANS, problem=f"holds {what} values, which cannot be counted")
+
+
+def _integers_with_gaps(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    floats = values.astype(np.float64)
+    if np.abs(floats[~missing]).max(initial=0) >= 2.0**53:  # As floats, only their order is safe.
+        floats[~missing] = np.unique(values[~missing], return_inverse=True)[1]
+    floats[missing] = np.nan
+    return floats
+
+
+def from_series(series: pl.Series) -> Column:
+    dtype = series.dtype
+    if dtype.is_temporal():
+        unit = _TIME_UNITS.get(dtype.base_type())  # type: ignore[call-overload]
+        unit = unit or f"{'m' if dtype == pl.Duration else 'M'}8[{dtype.time_unit}]"  # type: ignore[attr-defined]
+        if unit.endswith("[ns]") and dtype != pl.Time:  # Microseconds are exact as floats.
+            return Numbers((series.to_physical() // 1000).to_numpy(), np.dtype(unit.replace("ns", "us")))
+        return Numbers(series.to_physical().to_numpy(), np.dtype(unit))
+    if dtype in (pl.Int64, pl.UInt64) and series.has_nulls():
+        return Numbers(_integers_with_gaps(series.fill_null(0).to_numpy(), series.is_null().to_numpy()))
+    if dtype.is_numeric():
+        wide = dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128)
+        return Numbers((series.cast(pl.Float64) if wide else series).to_numpy())
+    if dtype in (pl.Boolean, pl.Null):
+        return Levels(series.cast(pl.Int8).fill_null(-1).to_numpy(), _BOOLEANS)
+    if dtype == pl.Object:
+        return _from_objects(np.array(series.to_list(), object))
+    if dtype.is_nested():
+        return _unusable(len(series), dtype.base_type().__name__.lower())
+    is_text = dtype not in (pl.Categorical, pl.Enum)
+    if is_text:
+        text = series.bin.encode("hex") if dtype == pl.Binary else series
+        series = text.cast(pl.Categorical(pl.Categories.random()))
+    categories = series.dtype.categories  # type: ignore[attr-defined]
+    codes = series.to_physical()
+    if codes.has_nulls():
+        codes = codes.cast(pl.Int32).fill_null(-1)
+    return Levels(codes.to_numpy(), categories if dtype == pl.Enum else categories.to_series(), is_text)
+
+
+def _is_missing(cell: object) -> bool:
+    return cell is None or type(cell).__name__ in ("NAType", "NaTType") or (cell != cell) is True
+
+
+def _from_objects(cells: np.ndarray) -> Column:
+    """Python objects: one type if they share one, and otherwise their spellings."""
+    plain = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells.tolist()]
+    plain = [None if _is_missing(cell) else cell for cell in plain]
+    types = set(map(type, plain)) - {type(None)}
+    if nested := types & {list, dict, set, tuple, np.ndarray}:
+        return _unusable(len(plain), min(kind.__name__ for kind in nested))
+    if len(types) <= 1 or types == {int, float}:
+        series = pl.Series(plain, strict=False)
+        if series.dtype != pl.Object and series.null_count() == plain.count(None):
+            return from_series(series)
+    return from_series(pl.Series([None if cell is None else str(cell) for cell in plain], dtype=pl.String))
+
+
+def from_array(values: np.ndarray) -> Column:
+    kind = values.dtype.kind
+    if isinstance(values, np.ma.MaskedArray):
+        return _from_objects(np.array(values.tolist(), object))
+    if kind in "iuf":
+        return Numbers(values.astype(values.dtype.newbyteorder("="), copy=False))
+    if kind in "Mm":
+        return from_series(pl.Series(values.astype(f"{kind}8[us]")))
+    if kind in "bU":
+        return from_series(pl.Series(values))
+    if kind == "S":
+        return from_array(np.strings.decode(values, errors="backslashreplace"))
+    return _from_objects(values) if kind in "OT" else _unusable(len(values), values.dtype.name)
+
+
+def from_pandas(series: Any) -> Column:
+    pandas, dtype = sys.modules["pandas"], series.dtype
+    if isinstance(dtype, pandas.CategoricalDtype):
+        return Levels(series.array.codes, pl.Series(list(map(str, dtype.categories)), dtype=pl.String))
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return from_array(series.dt.tz_convert(None).to_numpy())
+    if isinstance(dtype, pandas.PeriodDtype):
+        return from_array(series.dt.start_time.to_numpy())
+    if isinstance(series.array, pandas.arrays.ArrowExtensionArray):
+        return from_series(pl.Series(series.array.__arrow_array__()))
+    if pandas.api.types.infer_dtype(series) == "string":
+        codes, labels = pandas.factorize(series)
+        return Levels(codes, pl.Series(labels.tolist(), dtype=pl.String), is_text=True)
+    if isinstance(dtype, np.dtype) or isinstance(dtype, pandas.SparseDtype):
+        return from_array(series.to_numpy())
+    if dtype.kind in "iu":
+        return Numbers(_integers_with_gaps(series.fillna(0).to_numpy(dtype.numpy_dtype), series.isna().to_numpy()))
+    if dtype.kind == "f":
+        return Numbers(series.to_numpy(np.float64, na_value=np.nan))
+    return _from_objects(series.to_numpy(object))
+
+
+def is_pandas(data: object, name: str) -> bool:
+    return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], name))
+
+
+def column_of(values: Any, role: str) -> Column:
+    """One column from anything that holds a value for each row."""
+    if isinstance(values, Numbers | Levels):
+        return values
+    if isinstance(values, pl.Series):
+        return from_series(values)
+    if is_pandas(values, "Series") or is_pandas(values, "Index") or is_pandas(values, "Categorical"):
+        return from_pandas(sys.modules["pandas"].Series(values))
+    if hasattr(values, "null_count") and hasattr(values, "type"):
+        return from_series(pl.Series(values))
+    if isinstance(values, list | tuple):  # As objects, or NumPy would spell numbers beside text.
+        values = np.array(values, object)
+    array = np.asanyarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = np.asanyarray(array).reshape(-1) if np.ma.is_masked(array) else np.asarray(array).reshape(-1)
+    if array.ndim != 1:
+        raise InputError(f"{role} must hold one value for each row, but its shape is {array.shape}.")
+    return from_array(array)
