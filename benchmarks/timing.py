@@ -57,7 +57,8 @@ def praznik(codes, target, script):
         prelude = f"""
             library(praznik)
             all <- matrix(readBin("{folder}/table", "integer", {rows * (columns + 1)}), {rows})
-            X <- as.data.frame(lapply(1:{columns}, function(j) factor(all[, j])), col.names = paste0("x", 0:{columns - 1}))
+            X <- as.data.frame(lapply(1:{columns}, function(j) factor(all[, j])))
+            names(X) <- paste0("x", 0:{columns - 1})
             Y <- factor(all[, {columns + 1}])
             best <- function(work) {{
                 work <- substitute(work)

@@ -121,7 +121,7 @@ def _pose(variables: Variables, estimator: Any) -> Estimate | _OnRows:
 
 def _from_counts(variables: Variables, x: str, y: str, given: list[str]) -> Estimate:
     table = variables.table
-    if table.encode([y])[0].profiles["distinct"][0] == 1 and table.rows > 3:
+    if table.encode_column(y)[0].profiles["distinct"][0] == 1 and table.rows > 3:
         return Estimate(0.0, 0.0, 0.0, 1.0, table.rows, "binned", "constant")
     target = prepare_target(table, y)
     ((columns, (score,)),) = counted_scores(target, [x], given)
@@ -178,7 +178,7 @@ def plot_dependence(pairs: Mapping[str, tuple[Any, Any]], estimator: Any = "auto
         if numbers.shape[1] != 2:
             return math.nan
         with np.errstate(invalid="ignore", divide="ignore"):
-            return float(np.corrcoef(numbers[np.isfinite(numbers).all(axis=1)].T)[0, 1])
+            return float(np.asarray(np.corrcoef(numbers[np.isfinite(numbers).all(axis=1)].T))[0, 1])
 
     information = [max(mutual_information(x, y, None, estimator, base=2), 0.0) for x, y in pairs.values()]
     return plot_information_and_correlation(

@@ -26,7 +26,7 @@ def _columns(role: str, values: Any) -> list[Column]:
     if isinstance(values, list | tuple) and len(values) and hasattr(values[0], "shape") and np.ndim(values[0]) == 1:
         # A few long arrays are columns; many short ones are rows.
         values = dict(enumerate(values)) if len(values) < len(values[0]) else values
-    first = values[0] if isinstance(values, list | tuple) and len(values) else None
+    first: Any = values[0] if isinstance(values, list | tuple) and len(values) else None
     if isinstance(values, Mapping) or len(getattr(values, "shape", ())) == 2 or np.ndim(first) == 1:
         storage = storage_of(values)
         if not storage.names:
@@ -43,7 +43,8 @@ class Variables:
 
     @classmethod
     def of(cls, **roles: Any) -> "Variables":
-        names, columns = {}, {}
+        names: dict[str, list[str]] = {}
+        columns: dict[str, Column] = {}
         for role, values in roles.items():
             own = _columns(role, values)
             names[role] = [role] if len(own) == 1 else [f"{role}[{at}]" for at in range(len(own))]
@@ -72,7 +73,7 @@ class Variables:
         return Variables(table, names)
 
     def _is_discrete(self, name: str) -> bool:
-        column = self.table.encode([name])[0]
+        column = self.table.encode_column(name)[0]
         return column.kind == "categorical" or are_classes(column.profiles[0])
 
     def _is_countable(self, name: str) -> bool:

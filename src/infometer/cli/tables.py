@@ -1,6 +1,6 @@
 """The commands that measure a table."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -42,5 +42,5 @@ def rank(
     estimator
         How information is estimated.
     """
-    settings = {"given": given, "per_class": per_class, "weights": weights, "estimator": estimator}
+    settings: dict[str, Any] = {"given": given, "per_class": per_class, "weights": weights, "estimator": estimator}
     deliver(lambda: infometer.rank(data, target, **settings, **keywords(columns, reading)), data, output)

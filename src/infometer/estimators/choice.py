@@ -7,7 +7,7 @@ from infometer.estimators.binned import Binned
 from infometer.estimators.gaussian import Gaussian
 from infometer.estimators.knn import KNN
 
-_BY_NAME = {"binned": Binned, "knn": KNN, "gaussian": Gaussian, "copula": lambda: Gaussian(copula=True)}
+_BY_NAME: dict[str, Any] = {"binned": Binned, "knn": KNN, "gaussian": Gaussian, "copula": lambda: Gaussian(copula=True)}
 
 
 def chosen_estimator(estimator: Any) -> Any:

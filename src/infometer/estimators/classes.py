@@ -10,7 +10,7 @@ from infometer.estimators.counting import Tables
 
 def one_against_rest(tables: Tables, code: int) -> Tables:
     span = int(tables.y_axes["bins"][0]) + 1
-    y = tables.y[: tables.offsets[-1]]
+    y = tables.y
     every = np.arange(y.max(initial=0) + 1)
     axes = tables.y_axes.copy()
     axes["bins"] = 2

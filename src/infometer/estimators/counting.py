@@ -1,16 +1,18 @@
 """Tables of counts: where the sources and the estimators meet."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infometer.compiled import kernel
+from infometer.compiled import inner, kernel
 
 # One side of a table. Codes run from 0 to `bins`, and the last of them means missing.
 AXIS = np.dtype([("bins", "i8"), ("ordered", "?"), ("unresolved", "f8")], align=True)
 
 _NO_WEIGHTS = np.empty(0, np.int64)
+_CHUNK = 1024
+_MOST_PAIRED_CELLS = 64
 
 
 @dataclass(frozen=True)
@@ -28,75 +30,147 @@ class Tables:
     x_axes: np.ndarray
     y_axes: np.ndarray
 
+    @property
+    def table_of_cell(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.x_axes)), np.diff(self.offsets))
 
-@kernel
-def _tally(values: np.ndarray, lowest: int, weights: np.ndarray, tallies: np.ndarray) -> None:
-    for column in range(len(values)):
-        own, tally = values[column], tallies[column]
-        for row in range(len(own)):
-            tally[np.uint64(np.int64(own[row]) - lowest)] += weights[row] if len(weights) else 1
+    def without_missing(self) -> "Tables":
+        kept = self.x != self.x_axes["bins"][self.table_of_cell]
+        offsets = np.concatenate([[0], np.cumsum(kept)])[self.offsets]
+        return replace(self, x=self.x[kept], y=self.y[kept], counts=self.counts[kept], offsets=offsets)
 
 
-def tally_codes(values: np.ndarray, lowest: int, span: int, weights: np.ndarray | None) -> np.ndarray:
-    """How often each of `span` whole numbers, from `lowest` up, occurs in each row of `values`."""
-    tallies = np.zeros((len(values), span), np.int64)
-    _tally(values, lowest, _NO_WEIGHTS if weights is None else weights, tallies)
-    return tallies
+@inner
+def tally_pairs(x: np.ndarray, lowest: int, width: int, y: np.ndarray, weights: np.ndarray, table: np.ndarray) -> None:
+    """Add each row to the cell `y * width + x - lowest` of `table`."""
+    cells, done = len(table), 0
+    if len(weights) == 0 and cells <= _MOST_PAIRED_CELLS and len(x) >= 8 * cells * cells:
+        # Adding to memory is the slow part. Tallying pairs of rows halves it, and the rest vectorises.
+        paired, keys = np.zeros(cells * cells, np.int64), np.empty(_CHUNK, np.uint16)
+        stride, base, scale = np.uint16(width), np.uint16(lowest * (cells + 1)), np.uint16(cells)
+        while done + 2 * _CHUNK <= len(x):
+            x_first, y_first, x_second, y_second = x[done:], y[done:], x[done + _CHUNK :], y[done + _CHUNK :]
+            for row in range(_CHUNK):
+                first = np.uint16(np.uint16(y_first[row]) * stride + np.uint16(x_first[row]))
+                second = np.uint16(np.uint16(y_second[row]) * stride + np.uint16(x_second[row]))
+                keys[row] = first * scale + second - base
+            for row in range(0, _CHUNK, 4):
+                for step in range(4):
+                    paired[keys[row + step]] += 1
+            done += 2 * _CHUNK
+        for first_cell in range(cells):
+            for second_cell in range(cells):
+                table[first_cell] += paired[first_cell * cells + second_cell]
+                table[second_cell] += paired[first_cell * cells + second_cell]
+    x, y = x[done:], y[done:]
+    for row in range(len(x)):
+        table[np.uint64(np.int64(y[row]) * width + np.int64(x[row]) - lowest)] += weights[row] if len(weights) else 1
 
 
 @kernel
 def _count(
-    codes: np.ndarray, axes: np.ndarray, target: np.ndarray, target_codes: int, weights: np.ndarray,
-    drop_missing: bool, x: np.ndarray, y: np.ndarray, counts: np.ndarray, offsets: np.ndarray,
+    codes: np.ndarray, lowest: int, widths: np.ndarray, target: np.ndarray, target_codes: int, weights: np.ndarray,
+    x: np.ndarray, y: np.ndarray, counts: np.ndarray, offsets: np.ndarray,
 ) -> None:  # fmt: skip
     rows = len(target)
-    cells = 0
     for column in range(len(codes)):
-        own = codes[column]
-        width = axes[column]["bins"] + 1
-        kept = width - drop_missing
+        own, width, start = codes[column], widths[column], offsets[column]
+        own_x, own_y, own_counts = x[start:], y[start:], counts[start:]
         if width * target_codes > 2 * rows:  # Mostly empty cells: the rows are the shorter list.
             for row in range(rows):
-                x[cells], y[cells] = own[row], target[row]
-                counts[cells] = weights[row] if len(weights) else 1
-                cells += own[row] < kept
-        else:
-            table = np.zeros(width * target_codes, np.int64)
-            stride = np.uint64(width)
-            if len(weights):
-                for row in range(rows):
-                    table[target[row] * stride + own[row]] += weights[row]
-            else:
-                for row in range(rows):
-                    table[target[row] * stride + own[row]] += 1
-            for target_code in range(target_codes):
-                for code in range(kept):
-                    x[cells], y[cells], counts[cells] = code, target_code, table[target_code * width + code]
-                    cells += counts[cells] > 0
-        offsets[column + 1] = cells
+                own_x[row], own_y[row] = np.int64(own[row]) - lowest, target[row]
+                own_counts[row] = weights[row] if len(weights) else 1
+            offsets[column + 1] = start + rows
+            continue
+        table = np.zeros(width * target_codes, np.int64)
+        tally_pairs(own, lowest, width, target, weights, table)
+        cell = np.uint64(0)
+        for target_code in range(target_codes):
+            line = table[target_code * width :]
+            for code in range(width):
+                own_x[cell], own_y[cell], own_counts[cell] = code, target_code, line[code]
+                cell += np.uint64(line[code] > 0)
+        offsets[column + 1] = start + np.int64(cell)
+
+
+def code_type(codes: int) -> type[np.unsignedinteger]:
+    """The type in which a target with this many codes is held."""
+    return np.uint8 if codes <= 256 else np.uint32
 
 
 def count_tables(
-    codes: np.ndarray,
+    codes: Iterable[np.ndarray],
     axes: np.ndarray,
     target: np.ndarray,
     target_axis: np.ndarray,
     strata: int = 1,
     weights: np.ndarray | None = None,
-    drop_missing: bool = False,
+    lowest: int = 0,
 ) -> Tables:
-    """Count each row of `codes` against `target`, whose rows are grouped by stratum."""
-    target_codes = strata * (int(target_axis["bins"][0]) + 1)
-    room = int(np.minimum((axes["bins"] + 1) * target_codes, len(target)).sum()) + 1
+    """Count each column of `codes`, less `lowest`, against `target`, whose rows are grouped by stratum."""
+    target_codes, widths = strata * (int(target_axis["bins"][0]) + 1), axes["bins"] + 1
+    room = int(np.minimum(widths * target_codes, len(target)).sum()) + 1
     x, y, counts = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room, np.int64)
-    offsets = np.zeros(len(codes) + 1, np.int64)
+    offsets = np.zeros(len(axes) + 1, np.int64)
     row_weights = _NO_WEIGHTS if weights is None else weights
-    _count(codes, axes, target, target_codes, row_weights, drop_missing, x, y, counts, offsets)
-    return Tables(x, y, counts, offsets, axes, np.repeat(target_axis, len(codes)))
+    for first, block in enumerate(as_blocks(codes)):
+        _count(block, lowest, widths[first:], target, target_codes, row_weights, x, y, counts, offsets[first:])
+    cells = offsets[-1]
+    return Tables(x[:cells], y[:cells], counts[:cells], offsets, axes, np.repeat(target_axis, len(axes)))
+
+
+def as_blocks(columns: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """One block for the rows of an array, or a block for each of several arrays, which are not copied."""
+    if isinstance(columns, np.ndarray):
+        return [read_only(columns)]
+    return [read_only(column[np.newaxis]) for column in columns]
+
+
+def read_only(values: np.ndarray) -> np.ndarray:
+    """Numba would compile a kernel once for arrays that can be written to, and again for those that cannot."""
+    view = np.ascontiguousarray(values).view()
+    view.flags.writeable = False
+    return view
+
+
+@kernel
+def _tally(values: np.ndarray, lowest: int, weights: np.ndarray, tallies: np.ndarray) -> None:
+    for column in range(len(values)):
+        own, tally = values[column], tallies[column]
+        # With few values, each addition would wait for the one before; so they take turns at copies.
+        copies = 8 if 64 * len(tally) < len(own) else 1
+        spread = np.zeros(len(tally) * copies, np.int64)
+        for row in range(len(own)):
+            place = (np.int64(own[row]) - lowest) * copies + (row & (copies - 1))
+            spread[np.uint64(place)] += weights[row] if len(weights) else 1
+        for place in range(len(spread)):
+            tally[place // copies] += spread[place]
+
+
+def tally_codes(values: np.ndarray, lowest: int, span: int, weights: np.ndarray | None) -> np.ndarray:
+    """How often each of `span` whole numbers, from `lowest` up, occurs in each row of `values`."""
+    tallies = np.zeros((len(values), span), np.int64)
+    _tally(read_only(values), lowest, _NO_WEIGHTS if weights is None else weights, tallies)
+    return tallies
+
+
+@kernel
+def _look_up(values: np.ndarray, lowest: int, tables: np.ndarray, codes: np.ndarray) -> None:
+    for column in range(len(values)):
+        own, table, coded = values[column], tables[column], codes[column]
+        for row in range(len(own)):
+            coded[row] = table[np.uint64(np.int64(own[row]) - lowest)]
+
+
+def look_up(values: np.ndarray, tables: np.ndarray, lowest: int = 0) -> np.ndarray:
+    """Each row of `values`, less `lowest`, through its own row of `tables`."""
+    codes = np.empty(values.shape, tables.dtype)
+    _look_up(read_only(values), lowest, np.ascontiguousarray(tables), codes)
+    return codes
 
 
 def combinations(
-    codes: Sequence[np.ndarray], spans: Sequence[int], weights: np.ndarray | None = None
+    codes: Iterable[np.ndarray], spans: Iterable[int], weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The combinations of several columns' codes that occur, their counts, and each row's combination.
 

@@ -1,16 +1,17 @@
 """Columns as small whole numbers: a bin or a level for each row, and a last code for missing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from infometer.compiled import kernel
-from infometer.estimators.counting import AXIS, tally_codes
+from infometer.estimators.counting import AXIS, Tables, look_up, read_only, tally_codes
 from infometer.estimators.grid import PROFILE, assign_all_bins, fit_grids, room_for_edges
 
 _WIDEST_TALLY = 1 << 16
 _EXACT_IN_FLOAT64 = 1 << 53
+_TILE_ROWS = 512
 
 
 @dataclass(frozen=True)
@@ -20,16 +21,42 @@ class Encoded:
     codes: np.ndarray
     axes: np.ndarray
     profiles: np.ndarray
-    edges: np.ndarray | None
+    edges: np.ndarray | None = None
     """Each bin's lowest value; None for categories."""
+    levels: list[np.ndarray] | None = None
+    """For categories, the library's own code for each level."""
 
 
-@kernel
-def _look_up(values: np.ndarray, lowest: int, tables: np.ndarray, codes: np.ndarray) -> None:
-    for column in range(len(values)):
-        own, table, coded = values[column], tables[column], codes[column]
-        for row in range(len(own)):
-            coded[row] = table[np.uint64(np.int64(own[row]) - lowest)]
+@dataclass(frozen=True)
+class Narrow:
+    """Whole numbers in a short range. They can be counted as they are, and only the range encoded."""
+
+    values: np.ndarray | list[np.ndarray]
+    lowest: int
+    span: int
+    encode_range: Callable[[np.ndarray], Encoded]
+    """From the tallies of the range, its encoding."""
+
+    @property
+    def axes(self) -> np.ndarray:
+        axes = np.zeros(len(self.values), AXIS)
+        axes["bins"] = self.span - 1
+        return axes
+
+    def encoded(self, weights: np.ndarray | None) -> Encoded:
+        values = self.values[0][np.newaxis] if len(self.values) == 1 else np.asarray(self.values)
+        whole_range = self.encode_range(tally_codes(values, self.lowest, self.span, weights))
+        return replace(whole_range, codes=look_up(values, whole_range.codes, self.lowest))
+
+    def recoded(self, counted: list[Tables]) -> tuple[Encoded, list[Tables]]:
+        """The range's encoding, and tables that were counted on `axes` in its codes."""
+        first, shape = counted[0], (len(self.values), self.span)
+        tallies = np.bincount(first.table_of_cell * self.span + first.x, first.counts, shape[0] * shape[1])
+        whole_range = self.encode_range(tallies.astype(np.int64).reshape(shape))
+        codes = whole_range.codes.astype(np.uint32)
+        return whole_range, [
+            replace(each, x=codes[each.table_of_cell, each.x], x_axes=whole_range.axes) for each in counted
+        ]
 
 
 def _before(amounts: np.ndarray) -> np.ndarray:
@@ -52,63 +79,89 @@ def _on_grid(values: np.ndarray, ordered: np.ndarray, cumulative: np.ndarray) ->
     profiles = np.zeros(columns, PROFILE)
     fit_grids(ordered, cumulative, edges, profiles)
     codes = np.empty(values.shape, np.uint16)
-    assign_all_bins(values, edges, profiles, codes)
+    assign_all_bins(read_only(values), edges, profiles, codes)
     return Encoded(codes, axes_of(profiles, ordered=True), profiles, edges)
 
 
-def _encode_floats(values: np.ndarray, weights: np.ndarray | None) -> Encoded:
+@kernel
+def _transpose(table: np.ndarray, columns: np.ndarray) -> None:
+    """A tile at a time, so that each row is fetched from memory once."""
+    for start in range(0, len(table), _TILE_ROWS):
+        tile = table[start : start + _TILE_ROWS]
+        for column in range(len(columns)):
+            part = columns[column, start:]
+            for row in range(len(tile)):
+                part[row] = tile[row, column]
+
+
+@kernel
+def _narrow(table: np.ndarray, columns: np.ndarray) -> bool:
+    """Transpose wide integers into bytes. Returns whether they all fitted."""
+    changed = False
+    for row in range(len(table)):
+        for column in range(len(columns)):
+            columns[column, row] = table[row, column]
+            changed |= np.int8(table[row, column]) != table[row, column]
+    return not changed
+
+
+def _contiguous(values: np.ndarray) -> np.ndarray:
+    """Each column in one piece. NumPy's own copy is slow on a long table that is stored by rows."""
+    if values.flags.c_contiguous or values.shape[1] < 1 << 18 or len(values) == 1 or values.dtype == np.float16:
+        return np.ascontiguousarray(values)
+    table, head = values.T.view(), values[:, :_TILE_ROWS]
+    table.flags.writeable = False
+    look_small = values.dtype.kind in "iu" and values.itemsize > 1 and (head == head.astype(np.int8)).all()
+    if look_small and _narrow(table, columns := np.empty(values.shape, np.int8)):
+        return columns
+    _transpose(table, columns := np.empty(values.shape, values.dtype))
+    return columns
+
+
+def prepare_numbers(values: np.ndarray, weights: np.ndarray | None = None) -> Encoded | Narrow:
+    """Put each row of `values`, which is one column of a table, on its own quantile grid."""
+    values = _contiguous(values.astype(np.float64) if values.dtype.itemsize > 8 else values)
+    if values.dtype.kind in "iu":
+        lowest, highest = int(values.min()), int(values.max())
+        if max(-lowest, highest) > _EXACT_IN_FLOAT64:  # Only their order survives as floats.
+            values = np.array([np.unique(column, return_inverse=True)[1] for column in values])
+        elif highest - lowest < min(_WIDEST_TALLY, values.shape[1] // 8):
+            return Narrow(values, lowest, highest - lowest + 1, lambda tallies: _range_on_grid(tallies, lowest))
+    values = values.astype(np.float32 if values.dtype in (np.float16, np.float32) else np.float64, copy=False)
     if weights is None:
         return _on_grid(values, np.sort(values, axis=1), np.empty((len(values), 0), np.int64))
     order = np.argsort(values, axis=1)
     return _on_grid(values, np.take_along_axis(values, order, axis=1), _before(weights[order]))
 
 
-def _encode_integers(values: np.ndarray, weights: np.ndarray | None) -> Encoded:
-    lowest, highest = int(values.min()), int(values.max())
-    span = highest - lowest + 1
-    if max(-lowest, highest) > _EXACT_IN_FLOAT64:  # Only their order survives as floats.
-        ranks = [np.unique(column, return_inverse=True)[1] for column in values]
-        return _encode_floats(np.array(ranks, np.float64), weights)
-    if span > min(_WIDEST_TALLY, values.shape[1] // 8):
-        return _encode_floats(values.astype(np.float64), weights)
-    # A narrow range is tallied, which is quicker than sorting, and only the range goes on the grid.
-    tallies = tally_codes(values, lowest, span, weights)
+def _range_on_grid(tallies: np.ndarray, lowest: int) -> Encoded:
     order = np.argsort(tallies == 0, axis=1, kind="stable")
     amounts = np.take_along_axis(tallies, order, axis=1)
-    every_value = np.tile(np.arange(lowest, highest + 1.0), (len(values), 1))
-    grid = _on_grid(every_value, np.where(amounts > 0, order + lowest, np.nan), _before(amounts))
-    codes = np.empty(values.shape, np.uint16)
-    _look_up(values, lowest, grid.codes, codes)
-    return Encoded(codes, grid.axes, grid.profiles, grid.edges)
+    every_value = np.tile(np.arange(tallies.shape[1], dtype=np.float64) + lowest, (len(tallies), 1))
+    return _on_grid(every_value, np.where(amounts > 0, order + lowest, np.nan), _before(amounts))
 
 
-def encode_numbers(values: np.ndarray, weights: np.ndarray | None = None) -> Encoded:
-    """Put each row of `values`, which is one column of a table, on its own quantile grid."""
-    if values.dtype.kind in "iu":
-        return _encode_integers(np.ascontiguousarray(values), weights)
-    exact = np.float32 if values.dtype.itemsize <= 4 else np.float64
-    return _encode_floats(np.ascontiguousarray(values, exact), weights)
+def prepare_levels(raw: list[np.ndarray], orders: list[np.ndarray]) -> Narrow:
+    """Categorical columns, from a library's own codes, in which -1 is missing.
 
-
-def encode_levels(
-    raw: np.ndarray,
-    span: int,
-    by_label: Callable[[np.ndarray], np.ndarray],
-    weights: np.ndarray | None = None,
-) -> tuple[Encoded, np.ndarray]:
-    """Encode one categorical column from a library's own codes, which are below `span`; -1 is missing.
-
-    `by_label` sorts raw codes by their labels, so that neither the order of the rows nor the way the
-    column is stored can change a digit of a result. Also returns the raw code of each level.
+    `orders` lists each column's raw codes in the order of their labels, so that neither the order of
+    the rows nor the way a column is stored can change a digit of a result.
     """
-    values = np.ascontiguousarray(raw)[np.newaxis]
-    tally = tally_codes(values, -1, span + 1, weights)[0]
-    used = by_label(np.flatnonzero(tally[1:]))
-    table = np.full((1, span + 1), len(used), np.uint16 if len(used) < _WIDEST_TALLY else np.uint32)
-    table[0, used + 1] = np.arange(len(used))
-    codes = np.empty(values.shape, table.dtype)
-    _look_up(values, -1, table, codes)
-    profiles = np.zeros(1, PROFILE)
-    profiles["present"] = tally[1:].sum()
-    profiles["distinct"] = profiles["bins"] = len(used)
-    return Encoded(codes, axes_of(profiles, ordered=False), profiles, None), used
+
+    def encode_range(tallies: np.ndarray) -> Encoded:
+        codes = np.empty(tallies.shape, np.uint16 if tallies.shape[1] < _WIDEST_TALLY else np.uint32)
+        levels = [order[tally[1:][order] > 0] for order, tally in zip(orders, tallies, strict=True)]
+        for own, used in zip(codes, levels, strict=True):
+            own[:] = len(used)
+            own[1:][used] = np.arange(len(used))
+        profiles = np.zeros(len(raw), PROFILE)
+        profiles["present"] = tallies[:, 1:].sum(axis=1)
+        profiles["distinct"] = profiles["bins"] = list(map(len, levels))
+        return Encoded(codes, axes_of(profiles, ordered=False), profiles, levels=levels)
+
+    return Narrow(raw, -1, max(map(len, orders)) + 1, encode_range)
+
+
+def encode(prepared: Encoded | Narrow, weights: np.ndarray | None = None) -> Encoded:
+    """With a code for every row."""
+    return prepared.encoded(weights) if isinstance(prepared, Narrow) else prepared

@@ -13,7 +13,7 @@ from statistics import NormalDist
 import numpy as np
 
 from infometer.estimators.counting import combinations
-from infometer.estimators.encoding import encode_numbers
+from infometer.estimators.encoding import encode, prepare_numbers
 
 _ROWS_FOR_TEST = 12
 _MOST_FITTED = 20_000
@@ -116,7 +116,7 @@ def stratify(
         residual = outcome - prediction
         # Subtracting from a heavy value would spread it out along the given columns.
         if sizes.max() <= max(0.03 * rows, 8):
-            encoded = encode_numbers(residual[np.newaxis], counts)
+            encoded = encode(prepare_numbers(residual[np.newaxis], counts))
             target, axis, predictions = encoded.codes[0], encoded.axes, [prediction]
             axis["unresolved"] = 1.0
         else:

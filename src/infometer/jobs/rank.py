@@ -161,7 +161,7 @@ def _by_class(
 
         def one_class(code: int) -> np.ndarray:
             rest = scores.row_scores(
-                target, scanned, given, estimator, lambda y: Sample(y.numbers, (y.labels == code) * 1)
+                target, scanned, given, estimator, lambda y: Sample(y.numbers, np.where(y.labels == code, 1, 0))
             )
             return np.concatenate(_gathered(rest, len(names))[1])
 
@@ -200,7 +200,7 @@ def _table(target: Target, batches: list[Columns], found: np.ndarray, shifts: np
         remarks.insert(1, pl.when(pl.Series(leak) & (pl.col("q_value") < 0.001)).then(pl.lit(notes.LEAK)))
     note = pl.concat_str(remarks, separator="; ", ignore_nulls=True)
     table = table.select(pl.exclude("note"), note=note)
-    order = [-pl.col("mi_bits"), "p_value", -pl.col("high_bits"), "column"]
+    order: list[Any] = [-pl.col("mi_bits"), "p_value", -pl.col("high_bits"), "column"]
     if shifts is None:
         return table.sort(order)
     code = pl.Series(np.arange(len(found)) % shifts.shape[1])

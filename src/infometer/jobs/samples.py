@@ -32,9 +32,9 @@ def sample_of(table: Table, names: list[str], *, as_labels: bool = False) -> Sam
         if isinstance(column, Numbers) and not as_labels:
             numbers.append(column.values)
         else:
-            columns, codes = table.encode([name])
+            columns, codes = table.encode_column(name)
             spans.append(int(columns.axes["bins"][0]) + 1)
-            labels.append(codes[0].astype(np.int64))
+            labels.append(codes.astype(np.int64))
     stacked = np.array(numbers, np.float64).reshape(len(numbers), table.length).T
     if len(labels) == 1:
         return Sample(stacked, np.where(labels[0] == spans[0] - 1, -1, labels[0]))

@@ -20,25 +20,25 @@ from infometer.sources.source import Columns
 Scored = Iterator[tuple[Columns, np.ndarray]]
 
 
-def presence_only(tables: Tables) -> Tables:
+def presence_only(tables: Tables, identifiers: np.ndarray) -> Tables:
     """All that an identifier can tell about a new row is whether it has one."""
-    axes = tables.x_axes.copy()
-    missing = (tables.x == axes["bins"][0]).astype(np.uint32)
-    axes["bins"] = 1
-    return replace(tables, x=missing, x_axes=axes)
+    axes, table = tables.x_axes.copy(), tables.table_of_cell
+    x = np.where(identifiers[table], tables.x == axes["bins"][table], tables.x)
+    axes["bins"][identifiers] = 1
+    return replace(tables, x=x, x_axes=axes)
 
 
 def _score(columns: Columns, counted: list[Tables], most: float) -> np.ndarray:
-    if is_identifier(columns).any():
-        counted = [presence_only(tables) for tables in counted]
+    if (identifiers := is_identifier(columns)).any():
+        counted = [presence_only(tables, identifiers) for tables in counted]
     scores = score_tables(counted[0])
     if len(counted) > 1:
         scores = confirmed(scores, score_tables(counted[1])["p_value"])
     # The unbiased entropies of the estimator can pass the counted ones by half a row's worth.
     axes = counted[0].x_axes
     levels = axes["bins"] + (columns.profiles["present"] < scores["rows"])
-    most = np.minimum(most, np.where(axes["unresolved"] > 0, np.inf, np.log(np.maximum(levels, 1))))
-    scores["value"], scores["low"] = np.minimum(scores["value"], most), np.minimum(scores["low"], most)
+    cap = np.minimum(most, np.where(axes["unresolved"] > 0, np.inf, np.log(np.maximum(levels, 1))))
+    scores["value"], scores["low"] = np.minimum(scores["value"], cap), np.minimum(scores["low"], cap)
     return scores
 
 
@@ -86,28 +86,22 @@ def row_scores(
     condition = sample_of(table, given) if given else None
 
     def work(batch: list[str]) -> tuple[Columns, np.ndarray]:
-        columns, scores = table.encode(batch)[0], np.zeros(len(batch), SCORE)
-        scores["p_value"], scores["rows"] = 1.0, table.rows
-        for index, name in enumerate(batch):
-            x, profile = sample_of(table, [name]), columns.profiles[index]
-            present = x.labels >= 0 if x.labels is not None else ~np.isnan(x.numbers[:, 0])
-            samples = [x, y, condition]
-            if is_identifier(columns)[index]:
-                samples[0] = Sample(x.numbers, present.astype(np.int64))
-            if table.drop_missing and not present.all():
-                samples = [each and each.select(np.flatnonzero(present)) for each in samples]
-                scores["rows"][index] = present.sum()
-            if profile["present"] == 0:
-                continue
-            try:
-                estimate = estimator.estimate(*samples, threads=1)
-            except InputError:
-                if present.all():  # Too few rows in the whole table, not just in this column.
-                    raise
-                continue
-            value = max(estimate.value, 0.0)
-            record = value, min(max(estimate.low, 0.0), value), max(estimate.high, value), estimate.p_value
-            scores[["value", "low", "high", "p_value"]][index] = record
-        return columns, scores
+        column, x = table.encode_column(batch[0])[0], sample_of(table, batch)
+        present = x.labels >= 0 if x.labels is not None else ~np.isnan(x.numbers[:, 0])
+        samples = [Sample(x.numbers, present.astype(np.int64)) if is_identifier(column)[0] else x, y, condition]
+        scores = np.zeros(1, SCORE)
+        scores["p_value"], scores["rows"] = 1.0, present.sum() if table.drop_missing else table.rows
+        if table.drop_missing:
+            samples = [each and each.select(np.flatnonzero(present)) for each in samples]
+        try:
+            estimate = estimator.estimate(*samples, threads=1)
+        except InputError:
+            if present.all():  # Too few rows in the whole table, not just in this column.
+                raise
+            return column, scores
+        scores["value"] = value = max(estimate.value, 0.0)
+        scores["low"], scores["high"] = np.clip(estimate.low, 0.0, value), max(estimate.high, value)
+        scores["p_value"] = estimate.p_value
+        return column, scores
 
     return table.map_batches([[name] for name in names], work, heavy=True)

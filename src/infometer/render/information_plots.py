@@ -131,7 +131,7 @@ def plot_chain_rule(
         ends = np.fmax(ends, singly)
     for row in rows:
         label = f"{'+' if added[row] > -5e-4 else ''}{_number(added[row])} = {_number(totals[row])}"
-        _label_after(ax, label if row else _number(added[row]), ends[row], row)
+        _label_after(ax, label if row else _number(added[row]), ends[row], int(row))
     if target_entropy is not None:
         label = f"all there is to know ({_number(target_entropy)})"
         ax.axvline(target_entropy, color=MUTED, linestyle="--", linewidth=1, label=label)

@@ -114,6 +114,7 @@ def open_source(data: Any, options: Options, **roles: Any) -> tuple[Source, dict
     reading, notes = _reading(options), []
     if options.get("missing", "keep") not in ("keep", "drop"):
         raise InputError(f'missing must be "keep" or "drop", not {options["missing"]!r}.')
+    storage: Storage
     if is_path(data):
         from infometer.sources.files.read import read_file
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+import polars as pl
 
 from infometer.estimators.counting import Tables
 
@@ -21,8 +22,8 @@ class Columns:
     profiles: np.ndarray
     edges: np.ndarray | None = None
     """Each bin's lowest value, for numbers and dates; None for categories."""
-    labels: Callable[[], list[str]] | None = None
-    """The levels in the order of their codes, for one categorical column."""
+    labels: list[tuple[pl.Series, np.ndarray]] | None = None
+    """For categories, some labels and the position among them of each code's own."""
     time_type: np.dtype | None = None
     """What the edges count, for one column of dates, times or durations."""
     problem: str = ""
@@ -32,11 +33,13 @@ class Columns:
     def kind(self) -> str:
         return "categorical" if self.edges is None else "numeric"
 
-    def value_names(self) -> list[str]:
-        """For one column, each level's label or each bin's lowest value, as text."""
+    def value_names(self, index: int = 0) -> list[str]:
+        """One column's label for each level, or lowest value for each bin, as text."""
         if self.edges is None:
-            return self.labels() if self.labels else []
-        edges = self.edges[0, : self.axes["bins"][0]]
+            assert self.labels is not None
+            labels, positions = self.labels[index]
+            return labels.gather(positions).to_list()
+        edges = self.edges[index, : self.axes["bins"][index]]
         if self.time_type is not None:
             return edges.astype(np.int64).astype(self.time_type).astype(str).tolist()
         return [str(edge).removesuffix(".0") for edge in edges]

@@ -10,6 +10,9 @@ import polars as pl
 from infometer.errors import InputError
 from infometer.sources.values import Column, Numbers, column_of, from_array, from_pandas, from_series
 
+_BATCH_BYTES = 1 << 25
+_LONG = 1 << 18
+
 
 class Storage(ABC):
     """Columns of one length."""
@@ -25,6 +28,10 @@ class Storage(ABC):
 
     @abstractmethod
     def column(self, position: int) -> Column: ...
+
+    def best_read_together(self, columns: int) -> int:
+        """How many of these columns of numbers to take at once, however long they are."""
+        return 1
 
 
 def _as_slice(positions: list[int]) -> slice | list[int]:
@@ -48,8 +55,23 @@ class ArrayStorage(Storage):
     def column(self, position: int) -> Column:
         return from_array(self.array[:, position])
 
+    def best_read_together(self, columns: int) -> int:
+        """Stored by rows, one column costs as much to fetch as a few cache lines of them."""
+        if self.array.flags.f_contiguous or self.rows < _LONG:
+            return 1
+        # Integers are mostly narrowed to bytes, and floats need a sorted copy as well.
+        working_bytes = self.rows * (1 if self.array.dtype.kind in "iu" else 2 * self.array.itemsize + 2)
+        most = max(_BATCH_BYTES, self.array.nbytes // 6) // working_bytes
+        return max(1, min(most, 32 if self.array.dtype.kind in "iu" else 64 // self.array.itemsize, (columns + 1) // 2))
+
+
+def _is_view(series: pl.Series) -> bool:
+    return series.n_chunks() == 1 and not series.has_nulls()
+
 
 class PolarsStorage(Storage):
+    """Categorical columns that need no copy are unwrapped at once: on threads, that stalls the counting."""
+
     def __init__(self, frame: pl.DataFrame) -> None:
         self.series, self.names, self.rows = frame.get_columns(), frame.columns, frame.height
         plain = {
@@ -64,6 +86,11 @@ class PolarsStorage(Storage):
             pl.UInt8,
         }
         types = [type(dtype) for dtype in frame.dtypes]
+        self.coded = {
+            position: from_series(series)
+            for position, (kind, series) in enumerate(zip(types, self.series, strict=True))
+            if kind in (pl.Enum, pl.Categorical) and _is_view(series)
+        }
         self.number_types = [
             kind if kind in plain and (kind.is_float() or not series.has_nulls()) else None
             for kind, series in zip(types, self.series, strict=True)
@@ -74,19 +101,24 @@ class PolarsStorage(Storage):
         return np.array(columns) if len(columns) > 1 else columns[0][np.newaxis]
 
     def column(self, position: int) -> Column:
-        return from_series(self.series[position])
+        return self.coded.get(position) or from_series(self.series[position])
 
 
 class PandasStorage(Storage):
     def __init__(self, frame: Any) -> None:
         self.frame, self.names, self.rows = frame, list(map(str, frame.columns)), len(frame)
         self.number_types = list(map(_plain_numbers, frame.dtypes))
+        self.coded = {
+            position: from_pandas(frame.iloc[:, position])
+            for position, dtype in enumerate(frame.dtypes)
+            if self.number_types[position] is None and dtype.name == "category"
+        }
 
     def numbers(self, positions: list[int]) -> np.ndarray:
         return self.frame.iloc[:, _as_slice(positions)].to_numpy().T
 
     def column(self, position: int) -> Column:
-        return from_pandas(self.frame.iloc[:, position])
+        return self.coded.get(position) or from_pandas(self.frame.iloc[:, position])
 
 
 class ColumnStorage(Storage):

@@ -4,20 +4,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain, starmap
+from typing import Any
 
 import numpy as np
 
-from infometer.estimators.counting import Tables, combinations, count_tables
-from infometer.estimators.encoding import Encoded, encode_levels, encode_numbers
+from infometer.estimators.counting import Tables, code_type, combinations, count_tables, look_up
+from infometer.estimators.encoding import Encoded, Narrow, encode, prepare_levels, prepare_numbers
 from infometer.parallel import thread_count, thread_map
 from infometer.sources import cleaning
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.source import Against, Columns, Joint, Outcome, Source
 from infometer.sources.storage import Storage
-from infometer.sources.values import Column, Levels, Numbers
+from infometer.sources.values import FEW_LEVELS, Column, Levels, Numbers
 
 # A batch of this many values keeps its working arrays in the processor's cache.
 _BATCH_VALUES = 1 << 17
+_LONG_BATCH_VALUES = 1 << 25
 _WORKING_BYTES_PER_VALUE = 24
 _WORKING_BYTES = 1 << 29
 _ROWS_COMPARED = 4000
@@ -80,33 +83,56 @@ class Table(Source):
         return cleaning.as_levels(column) if declared else column
 
     def batches(self, names: Sequence[str]) -> list[list[str]]:
-        """Plain numbers that are stored alike go together; any other column goes alone."""
+        """Plain numbers go with those stored alike, and the other columns with each other."""
         alike, batches = defaultdict(list), []
-        declared = set(self.reading.text_columns)
         for name in names:
-            storage, position = self._places[name]
-            if (key := storage.number_types[position]) is None or name in declared:
-                batches.append([name])
-            else:
-                alike[id(storage), key].append(name)
-        size = max(1, _BATCH_VALUES // self.length)
-        return batches + [group[at : at + size] for group in alike.values() for at in range(0, len(group), size)]
+            alike[self._places[name][0], self._number_type(name)].append(name)
+        for (storage, number_type), group in alike.items():
+            # Python's share of a batch of categories is large, and holds up the other threads.
+            least = storage.best_read_together(len(group)) if number_type is not None else min(len(group) // 4 + 1, 16)
+            size = max(_BATCH_VALUES // self.length, min(least, _LONG_BATCH_VALUES // self.length + 1))
+            batches += [group[at : at + size] for at in range(0, len(group), size)]
+        return batches
 
-    def encode(self, batch: list[str]) -> tuple[Columns, np.ndarray]:
-        """One of `batches`, described, and as codes with one row for each column."""
-        storage = self._places[batch[0]][0]
-        if len(batch) > 1:
-            values = self._numbers(storage.numbers([self._places[name][1] for name in batch]))
-            return _described(batch, encode_numbers(values, self.weights))
-        column = self.column(batch[0])
-        if isinstance(column, Numbers):
-            encoded = encode_numbers(column.values[np.newaxis], self.weights)
-            return _described(batch, encoded, time_type=column.time_type)
-        labels = column.labels
-        encoded, used = encode_levels(
-            column.codes, len(labels), lambda raw: raw[labels.gather(raw).arg_sort().to_numpy()], self.weights
-        )
-        return _described(batch, encoded, labels=lambda: labels.gather(used).to_list(), problem=column.problem)
+    def _number_type(self, name: str) -> object:
+        storage, position = self._places[name]
+        return None if name in self.reading.text_columns else storage.number_types[position]
+
+    def _prepare(self, batch: list[str]) -> Iterator[tuple[Encoded | Narrow, Callable[[Encoded], Columns]]]:
+        """One of `batches` on its way to codes, in parts of one kind, with how to describe each then."""
+        if len(batch) > 1 and self._number_type(batch[0]) is not None:
+            values = self._places[batch[0]][0].numbers([self._places[name][1] for name in batch])
+            yield self._prepare_numbers(batch, Numbers(self._numbers(values)))
+            return
+        few_levels = {}
+        for name in batch:
+            column = self.column(name)
+            if isinstance(column, Numbers):
+                yield self._prepare_numbers([name], column)
+            elif len(column.labels) > FEW_LEVELS or column.problem:
+                yield _prepare_levels({name: column})
+            else:
+                few_levels[name] = column
+        if few_levels:
+            yield _prepare_levels(few_levels)
+
+    def _prepare_numbers(
+        self, names: list[str], numbers: Numbers
+    ) -> tuple[Encoded | Narrow, Callable[[Encoded], Columns]]:
+        def describe(encoded: Encoded) -> Columns:
+            return Columns(names, encoded.axes, encoded.profiles, encoded.edges, time_type=numbers.time_type)
+
+        return prepare_numbers(np.atleast_2d(numbers.values), self.weights), describe
+
+    def encode(self, batch: list[str]) -> Iterator[tuple[Columns, np.ndarray]]:
+        """The parts of one of `batches`, described, and as codes with one row for each column."""
+        for prepared, describe in self._prepare(batch):
+            encoded = encode(prepared, self.weights)
+            yield describe(encoded), encoded.codes
+
+    def encode_column(self, name: str) -> tuple[Columns, np.ndarray]:
+        ((column, codes),) = self.encode([name])
+        return column, codes[0]
 
     def map_batches(
         self, batches: list[list[str]], work: Callable[[list[str]], Outcome], *, heavy: bool = False
@@ -119,9 +145,9 @@ class Table(Source):
         return thread_map(work, batches, min(thread_count(self.threads), affordable, worthwhile))
 
     def joint(self, names: Sequence[str]) -> RowJoint:
-        columns, codes = zip(*(self.encode([name]) for name in names), strict=True)
+        columns, codes = zip(*map(self.encode_column, names), strict=True)
         spans = [int(each.axes["bins"][0]) + 1 for each in columns]
-        cells, counts, cell_of_row = combinations([each[0] for each in codes], spans, self.weights)
+        cells, counts, cell_of_row = combinations(codes, spans, self.weights)
         return RowJoint(list(columns), cells, counts, cell_of_row)
 
     def scan(
@@ -132,23 +158,30 @@ class Table(Source):
     ) -> Iterator[tuple[Columns, Outcome]]:
         counters = [self._counter(each) for each in against]
 
-        def one_batch(batch: list[str]) -> tuple[Columns, Outcome]:
-            columns, codes = self.encode(batch)
-            return columns, work(columns, [count(codes, columns.axes) for count in counters])
+        def one_part(prepared: Encoded | Narrow, describe: Callable[[Encoded], Columns]) -> tuple[Columns, Outcome]:
+            if isinstance(prepared, Narrow):
+                raw = [count(prepared.values, prepared.axes, prepared.lowest) for count in counters]
+                encoded, counted = prepared.recoded(raw)
+            else:
+                encoded, counted = prepared, [count(prepared.codes, prepared.axes, 0) for count in counters]
+            columns = describe(encoded)
+            return columns, work(columns, [each.without_missing() if self.drop_missing else each for each in counted])
 
-        return self.map_batches(self.batches(names), one_batch)
+        parts = self.map_batches(self.batches(names), lambda batch: list(starmap(one_part, self._prepare(batch))))
+        return chain.from_iterable(parts)
 
-    def _counter(self, against: Against) -> Callable[[np.ndarray, np.ndarray], Tables]:
+    def _counter(self, against: Against) -> Callable[[Any, np.ndarray, int], Tables]:
         assert isinstance(against.joint, RowJoint)
-        target = np.take(against.codes.astype(np.uint32), against.joint.combination_of_row)
+        target_codes = against.codes.astype(code_type(against.strata * (int(against.axis["bins"][0]) + 1)))
+        target = look_up(against.joint.combination_of_row[np.newaxis], target_codes[np.newaxis])[0]
         order, weights = None, self.weights
         if against.strata > 1:
             order = np.argsort(target)
             target, weights = target[order], None if weights is None else weights[order]
 
-        def count(codes: np.ndarray, axes: np.ndarray) -> Tables:
+        def count(codes: Any, axes: np.ndarray, lowest: int) -> Tables:
             grouped = codes if order is None else np.take(codes, order, axis=1)
-            return count_tables(grouped, axes, target, against.axis, against.strata, weights, self.drop_missing)
+            return count_tables(grouped, axes, target, against.axis, against.strata, weights, lowest)
 
         return count
 
@@ -193,5 +226,13 @@ class Table(Source):
         return 1.0 - (kinds.max() + 1) / len(rows)
 
 
-def _described(names: list[str], encoded: Encoded, **more: object) -> tuple[Columns, np.ndarray]:
-    return Columns(names, encoded.axes, encoded.profiles, encoded.edges, **more), encoded.codes  # type: ignore[arg-type]
+def _prepare_levels(columns: dict[str, Levels]) -> tuple[Narrow, Callable[[Encoded], Columns]]:
+    def describe(encoded: Encoded) -> Columns:
+        assert encoded.levels is not None
+        labels = [(column.labels, used) for column, used in zip(columns.values(), encoded.levels, strict=True)]
+        problem = next(iter(columns.values())).problem
+        return Columns(list(columns), encoded.axes, encoded.profiles, labels=labels, problem=problem)
+
+    return prepare_levels(
+        [each.codes for each in columns.values()], [each.order() for each in columns.values()]
+    ), describe

@@ -30,10 +30,18 @@ class Levels:
     """Whether it is plain text, which may be numbers that some reader failed to parse."""
     problem: str = ""
 
+    def order(self) -> np.ndarray:
+        """The codes, sorted by their labels."""
+        if len(self.labels) > FEW_LEVELS:
+            return self.labels.arg_sort().to_numpy()
+        labels = self.labels.to_list()  # A Polars query would cost more than the sorting.
+        return np.array(sorted(range(len(labels)), key=labels.__getitem__), np.int64)
 
+
+FEW_LEVELS = 256
 Column = Numbers | Levels
 _BOOLEANS = pl.Series(["false", "true"])
-_TIME_UNITS = {pl.Date: "M8[D]", pl.Time: "m8[ns]"}
+_TIME_UNITS: dict[Any, str] = {pl.Date: "M8[D]", pl.Time: "m8[ns]"}
 
 
 def _unusable(rows: int, what: object) -> Levels:
@@ -50,8 +58,10 @@ def _integers_with_gaps(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
 
 def from_series(series: pl.Series) -> Column:
     dtype = series.dtype
+    if isinstance(dtype, pl.Enum | pl.Categorical):
+        return _from_categories(series, dtype)
     if dtype.is_temporal():
-        unit = _TIME_UNITS.get(dtype.base_type())  # type: ignore[call-overload]
+        unit = _TIME_UNITS.get(dtype.base_type())
         unit = unit or f"{'m' if dtype == pl.Duration else 'M'}8[{dtype.time_unit}]"  # type: ignore[attr-defined]
         if unit.endswith("[ns]") and dtype != pl.Time:  # Microseconds are exact as floats.
             return Numbers((series.to_physical() // 1000).to_numpy(), np.dtype(unit.replace("ns", "us")))
@@ -67,15 +77,26 @@ def from_series(series: pl.Series) -> Column:
         return _from_objects(np.array(series.to_list(), object))
     if dtype.is_nested():
         return _unusable(len(series), dtype.base_type().__name__.lower())
-    is_text = dtype not in (pl.Categorical, pl.Enum)
-    if is_text:
-        text = series.bin.encode("hex") if dtype == pl.Binary else series
-        series = text.cast(pl.Categorical(pl.Categories.random()))
-    categories = series.dtype.categories  # type: ignore[attr-defined]
+    text, own_labels = (
+        series.bin.encode("hex") if dtype == pl.Binary else series,
+        pl.Categorical(pl.Categories.random()),
+    )
+    return _from_categories(text.cast(own_labels), own_labels, is_text=True)
+
+
+def _from_categories(series: pl.Series, dtype: pl.Enum | pl.Categorical, *, is_text: bool = False) -> Levels:
     codes = series.to_physical()
     if codes.has_nulls():
         codes = codes.cast(pl.Int32).fill_null(-1)
-    return Levels(codes.to_numpy(), categories if dtype == pl.Enum else categories.to_series(), is_text)
+    labels = dtype.categories if isinstance(dtype, pl.Enum) else dtype.categories.to_series()
+    levels = Levels(codes.to_numpy(), labels, is_text)
+    if is_text or len(labels) <= FEW_LEVELS:
+        return levels
+    # Categorical columns share one list of labels, of which this one may use few.
+    used = np.flatnonzero(np.bincount(levels.codes.astype(np.int64) + 1)[1:])
+    compact = np.full(len(levels.labels) + 1, -1, np.int32)
+    compact[used] = np.arange(len(used))
+    return Levels(compact[levels.codes], levels.labels.gather(used))
 
 
 def _is_missing(cell: object) -> bool:
@@ -114,7 +135,7 @@ def from_array(values: np.ndarray) -> Column:
 def from_pandas(series: Any) -> Column:
     pandas, dtype = sys.modules["pandas"], series.dtype
     if isinstance(dtype, pandas.CategoricalDtype):
-        return Levels(series.array.codes, pl.Series(list(map(str, dtype.categories)), dtype=pl.String))
+        return Levels(series.array.codes, pl.Series(list(map(str, dtype.categories.tolist())), dtype=pl.String))
     if isinstance(dtype, pandas.DatetimeTZDtype):
         return from_array(series.dt.tz_convert(None).to_numpy())
     if isinstance(dtype, pandas.PeriodDtype):
@@ -124,7 +145,7 @@ def from_pandas(series: Any) -> Column:
     if pandas.api.types.infer_dtype(series) == "string":
         codes, labels = pandas.factorize(series)
         return Levels(codes, pl.Series(labels.tolist(), dtype=pl.String), is_text=True)
-    if isinstance(dtype, np.dtype) or isinstance(dtype, pandas.SparseDtype):
+    if isinstance(dtype, np.dtype | pandas.SparseDtype):
         return from_array(series.to_numpy())
     if dtype.kind in "iu":
         return Numbers(_integers_with_gaps(series.fillna(0).to_numpy(dtype.numpy_dtype), series.isna().to_numpy()))

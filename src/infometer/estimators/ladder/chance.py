@@ -16,7 +16,7 @@ _TABULATED = 2048
 _DIGAMMA = np.concatenate([[0.0, 0.0], np.cumsum(1 / np.arange(1, _TABULATED - 1))]) - np.euler_gamma
 
 # Beyond this many expected rows on the smaller side, the bias is below 1e-7 and the limits hold.
-PLENTY = 16.0
+_PLENTY = 16.0
 
 # The entries of a cell's record.
 BIAS, VARIANCE, SLOPE, WEIGHT, SEEN_IF_WEAK, SEEN_IF_STRONG = range(6)
@@ -38,8 +38,8 @@ def split_entropy(left: int, right: int) -> float:
 
 
 @inner
-def describe_cell(left: int, right: int, rows: int, record: np.ndarray) -> None:
-    """Fill in a cell's record.
+def describe_cell(left: int, right: int, rows: int) -> tuple[float, float, float, float, float, float]:
+    """A cell's record.
 
     BIAS and VARIANCE are its part of the mean and variance of the step's gain under chance. SLOPE
     is the part that is linear in the count, which cancels over a strip as far as it is shared.
@@ -50,20 +50,17 @@ def describe_cell(left: int, right: int, rows: int, record: np.ndarray) -> None:
     share, outside = few / strip, 1.0 - rows / strip
     entropy = split_entropy(few, many) / strip
     weight = rows * outside * outside * entropy
-    record[WEIGHT] = record[SEEN_IF_WEAK] = record[SEEN_IF_STRONG] = weight
-    record[BIAS] = record[VARIANCE] = record[SLOPE] = 0.0
-    if rows == strip:
-        return
     spread = share * (1.0 - share)
-    if rows * share > PLENTY:
-        record[VARIANCE] = outside * (0.5 + 0.4 / (rows * spread))
-        return
+    if rows == strip:
+        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    if rows * share > _PLENTY:
+        return 0.0, outside * (0.5 + 0.4 / (rows * spread)), 0.0, weight, weight, weight
 
     log_odds = math.log(few / many)
     fewest = max(0, rows - many)
     probability = 1.0
     total = mean = square = product = 0.0
-    for count in range(fewest, min(few, rows, 6 * int(PLENTY)) + 1):
+    for count in range(fewest, min(few, rows, 6 * int(_PLENTY)) + 1):
         offset = count - rows * share
         gain = rows * entropy - split_entropy(count, rows - count) - offset * log_odds
         total += probability
@@ -72,9 +69,8 @@ def describe_cell(left: int, right: int, rows: int, record: np.ndarray) -> None:
         product += probability * gain * offset
         probability *= (few - count) / (count + 1.0) * (rows - count) / (many - rows + count + 1.0)
     mean /= total
-    record[BIAS] = mean
-    record[VARIANCE] = max(square / total - mean * mean, 0.0) / outside
-    record[SLOPE] = product / total / (spread * outside * strip / (strip - 1.0))
+    variance = max(square / total - mean * mean, 0.0) / outside
+    slope = product / total / (spread * outside * strip / (strip - 1.0))
     all_right, all_left = math.pow(1.0 - share, rows - 1.0), math.pow(share, rows - 1.0)
-    record[SEEN_IF_WEAK] *= 1.0 + all_right * (rows * share - 1.0) + all_left * (rows * (1.0 - share) - 1.0)
-    record[SEEN_IF_STRONG] *= 1.0 - mean / (rows * entropy)
+    weak = 1.0 + all_right * (rows * share - 1.0) + all_left * (rows * (1.0 - share) - 1.0)
+    return mean, variance, slope, weight, weight * weak, weight * (1.0 - mean / (rows * entropy))

@@ -13,6 +13,7 @@ from infometer.estimators.ladder.tree import LEFT, MOST_LEVELS, PARENT, ROWS, gr
 # Level 0 holds the categories, "missing" among them. Level l halves each ordered variable once more.
 LEVELS = 13
 _SMALLEST_SPLIT = 4
+_ALWAYS_MEASURED = 6
 
 # The columns of a ladder: sums over rows, so the ladders of strata add up. The first six describe a
 # level's steps, and the rest the whole table at that level: its pointwise information, its cells,
@@ -23,30 +24,27 @@ LADDER_COLUMNS = 10
 _FEW_CELLS = 12
 
 MEMO_BITS = 12
-_MIX_LEFT, _MIX_RIGHT, _MIX_ROWS = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x61C8864680B583EB
+_MIX_LEFT, _MIX_STRIP, _MIX_ROWS = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x61C8864680B583EB
 
 
 @inner
-def _merge(own: np.ndarray, other: np.ndarray, counts: np.ndarray, size: int) -> int:
-    """Add up neighbouring entries that name the same cell, and return how many cells there are."""
-    cell = np.uint64(0)
-    last_own, last_other, total = own[0], other[0], 0
+def _merge(own: np.ndarray, parents: np.ndarray, other: np.ndarray, counts: np.ndarray, size: int) -> tuple[int, float]:
+    """Move `own` to its parents and add up the neighbours that become one cell.
+
+    Returns the number of cells, and the sum of count times digamma of count over them.
+    """
+    cell, last, total = np.uint64(0), np.uint64(parents[own[0]]) << np.uint64(32) | other[0], 0
     for index in range(size):
-        this_own, this_other = own[index], other[index]
-        same = (this_own == last_own) & (this_other == last_other)
-        cell += np.uint64(not same)
-        total = total * same + counts[index]
-        own[cell], other[cell], counts[cell] = this_own, this_other, total
-        last_own, last_other = this_own, this_other
-    return np.int64(cell) + 1
-
-
-@inner
-def _cell_sum(counts: np.ndarray, size: int) -> float:
-    total = 0.0
-    for cell in range(size):
-        total += counts[cell] * digamma(counts[cell])
-    return total
+        parent, partner = parents[own[index]], other[index]
+        this = np.uint64(parent) << np.uint64(32) | partner
+        fresh = np.int64(this != last)
+        cell += np.uint64(fresh)
+        total = (total & (fresh - 1)) + counts[index]  # Without a branch, which would be unpredictable.
+        own[cell], other[cell], counts[cell], last = parent, partner, total, this
+    cells, cell_sum = int(np.int64(cell) + 1), 0.0
+    for index in range(cells):
+        cell_sum += counts[index] * digamma(counts[index])
+    return cells, cell_sum
 
 
 @inner
@@ -55,25 +53,29 @@ def _subtract_chance(
     sums: np.ndarray, tags: np.ndarray, memo: np.ndarray,
 ) -> None:  # fmt: skip
     """Take from one step's gain what the splits of strips `first:stop` give under chance."""
-    slopes = np.zeros(stop - first)
+    slopes, seeds = np.zeros(stop - first), np.zeros(stop - first, np.int64)
+    for strip in range(first, stop):
+        if nodes[strip, LEFT] < nodes[strip, ROWS]:
+            seeds[strip - first] = nodes[strip, LEFT] * _MIX_LEFT + nodes[strip, ROWS] * _MIX_STRIP
     bias = variance = weight = weak = strong = entropy = 0.0
     for cell in range(len(strips)):
-        strip, rows = strips[cell], counts[cell]
-        left = nodes[strip, LEFT]
-        right = nodes[strip, ROWS] - left
-        if right == 0:
+        place = np.uint32(strips[cell] - first)
+        if seeds[place] == 0:
             continue
-        tag = left * _MIX_LEFT + right * _MIX_RIGHT + rows * _MIX_ROWS
+        tag = seeds[place] + counts[cell] * _MIX_ROWS
         slot = np.uint64(tag) >> np.uint64(64 - MEMO_BITS)
         if tags[slot] != tag:
             tags[slot] = tag
-            describe_cell(left, right, rows, memo[slot])
+            left = nodes[strips[cell], LEFT]
+            record = describe_cell(left, nodes[strips[cell], ROWS] - left, counts[cell])
+            for field in range(chance.RECORD_SIZE):
+                memo[slot, field] = record[field]
         bias += memo[slot, chance.BIAS]
         variance += memo[slot, chance.VARIANCE]
         weight += memo[slot, chance.WEIGHT]
         weak += memo[slot, chance.SEEN_IF_WEAK]
         strong += memo[slot, chance.SEEN_IF_STRONG]
-        slopes[np.uint32(strip - first)] += memo[slot, chance.SLOPE]
+        slopes[place] += memo[slot, chance.SLOPE]
     for strip in range(first, stop):
         left, rows = nodes[strip, LEFT], nodes[strip, ROWS]
         if left < rows:
@@ -90,20 +92,44 @@ def _subtract_chance(
 
 @inner
 def _add_pointwise(
-    x: np.ndarray, y: np.ndarray, counts: np.ndarray, x_nodes: np.ndarray, y_nodes: np.ndarray,
+    x: np.ndarray, y: np.ndarray, counts: np.ndarray, x_margins: np.ndarray, y_margins: np.ndarray,
     levels: np.ndarray,
 ) -> None:  # fmt: skip
-    whole = digamma(y_nodes[0, ROWS])
-    total = squares = 0.0
+    whole, total, squares = y_margins[0], 0.0, 0.0
     for cell in range(len(counts)):
-        margins = digamma(x_nodes[x[cell], ROWS]) + digamma(y_nodes[y[cell], ROWS])
-        pointwise = digamma(counts[cell]) + whole - margins
+        pointwise = digamma(counts[cell]) + whole - x_margins[x[cell]] - y_margins[y[cell]]
         total += counts[cell] * pointwise
         squares += counts[cell] * pointwise * pointwise
     for level in range(len(levels)):
         levels[level, SUM] += total
         levels[level, SUM_OF_SQUARES] += squares
         levels[level, CELLS] += len(counts)
+
+
+@inner
+def _parents_and_margins(nodes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """What is looked up for every cell, packed close."""
+    parents, margins = np.empty(size, np.uint32), np.empty(size)
+    for node in range(size):
+        parents[node], margins[node] = nodes[node, PARENT], digamma(nodes[node, ROWS])
+    return parents, margins
+
+
+@inner
+def _hidden_steps(keys: np.ndarray, order: np.ndarray, x_bits: np.ndarray, y_bits: np.ndarray, rows: int) -> int:
+    """The number of steps in the finest levels, where cells have so few rows that a split shows little.
+
+    These are the costliest steps, and `summary` would replace their gains by its expectation anyway.
+    """
+    hidden = 0
+    for level in range(min(len(x_bits), len(y_bits)) - 1, _ALWAYS_MEASURED - 1, -1):
+        steps, cells = max(x_bits[level], y_bits[level]) + 1, 1
+        for cell in range(1, len(order)):
+            cells += (keys[order[cell]] ^ keys[order[cell - 1]]) >> steps != 0
+        if cells < 0.45 * rows:
+            break
+        hidden = steps
+    return hidden
 
 
 @inner
@@ -156,34 +182,38 @@ def add_steps(
     for cell in range(size):
         keys[cell] = x_paths[x_bins[cell]] | y_paths[y_bins[cell]]
     order = stable_order(keys)
+    hidden = _hidden_steps(keys, order, x_bits, y_bits[root_steps:], y_cumulative[-1])
+    for step in range(hidden):
+        on_x = x_depth > 0 and x_bits[x_depth - 1] == step
+        ladder[x_depth if on_x else y_depth - root_steps, WEIGHT] += 0.6 * y_cumulative[-1]
+        nodes, leaves = (x_nodes, x_leaves) if on_x else (y_nodes, y_leaves)
+        for index in range(len(leaves)):
+            leaves[index] = nodes[leaves[index], PARENT]
+        x_depth, y_depth = x_depth - on_x, y_depth - (not on_x)
     x, y, counts = np.empty(size, np.uint32), np.empty(size, np.uint32), keys
     for cell in range(size):
         source = order[cell]
-        x[cell], y[cell], counts[cell] = (
-            x_leaves[x_bins[source]],
-            y_leaves[y_bins[source]],
-            bin_counts[source],
-        )
-    size = _merge(x, y, counts, size)
+        x[cell], y[cell], counts[cell] = x_bins[source], y_leaves[y_bins[source]], bin_counts[source]
+    size, finer_sum = _merge(x, x_leaves, y, counts, size)
+    x_parents, x_margins = _parents_and_margins(x_nodes, x_starts[x_depth + 1])
+    y_parents, y_margins = _parents_and_margins(y_nodes, y_starts[y_depth + 1])
 
     tiny = size <= _FEW_CELLS and x_depth == 0 and y_categorical
     ladder[0, LOG_CHANCE] += _log_chance(counts[:size], x_cumulative, y_cumulative) if tiny else -math.inf
-    finer_sum, described_from = _cell_sum(counts, size), LEVELS
-    for step in range(steps):
+    described_from = LEVELS
+    for step in range(hidden, steps):
         level = max(x_depth, y_depth - root_steps, 0)
         if level < described_from:
-            _add_pointwise(x, y, counts[:size], x_nodes, y_nodes, ladder[level:described_from])
+            _add_pointwise(x, y, counts[:size], x_margins, y_margins, ladder[level:described_from])
             described_from = level
         if x_depth and x_bits[x_depth - 1] == step:
             x_depth -= 1
-            own, other, nodes, first, stop = x, y, x_nodes, x_starts[x_depth], x_starts[x_depth + 1]
+            own, nodes, first, stop = x, x_nodes, x_starts[x_depth], x_starts[x_depth + 1]
+            size, coarser_sum = _merge(x, x_parents, y, counts, size)
         else:
             y_depth -= 1
-            own, other, nodes, first, stop = y, x, y_nodes, y_starts[y_depth], y_starts[y_depth + 1]
-        for cell in range(size):
-            own[cell] = nodes[own[cell], PARENT]
-        size = _merge(own, other, counts, size)
-        coarser_sum = _cell_sum(counts, size)
+            own, nodes, first, stop = y, y_nodes, y_starts[y_depth], y_starts[y_depth + 1]
+            size, coarser_sum = _merge(y, y_parents, x, counts, size)
         ladder[level, GAIN] += finer_sum - coarser_sum
         finer_sum = coarser_sum
         _subtract_chance(nodes, own[:size], counts, first, stop, ladder[level], tags, memo)

@@ -120,6 +120,8 @@ def _level_gain(sums: np.ndarray, rows: float) -> tuple[float, float, float]:
     """
     weak = max(sums[SEEN_IF_WEAK] / sums[WEIGHT], 1e-3)
     strong = max(sums[SEEN_IF_STRONG] / sums[WEIGHT], 1e-3)
+    if sums[VARIANCE] <= 1e-9 and weak < 0.02:
+        return 0.0, 1e6, 0.0  # Every row is alone in its cell.
     strength = min(max(sums[GAIN], 0.0) / sums[SPLIT_ENTROPY], strong)
     seen = 0.5 * (weak + math.sqrt(max(weak * weak + 4.0 * (strong - weak) * strength, 0.0)))
     return sums[GAIN] / (rows * seen), max(sums[VARIANCE], 1e-6) / (rows * seen * rows * seen), weak
@@ -144,7 +146,7 @@ def _descend(ladder: np.ndarray, rows: float, both_ordered: bool) -> _Descent:
             # A gain far from the expected one is new structure; the finer, the more proof it needs.
             squared = (gain - expected) * (gain - expected) / (variance + latitude)
             surprise = squared / 2.0
-            if gain > expected:
+            if gain > expected and seen > 0.0:
                 surprise = _surprise(math.sqrt(squared * sums[VARIANCE]), sums[VARIANCE])
             novelty = _logistic(surprise / 2.0 - level) * min(2.0 * seen, 1.0)
             trust += (1.0 - trust) * novelty * squared / (squared + 0.3)
@@ -196,9 +198,9 @@ def _plain_limit(ladder: np.ndarray, rows: float, finest: int, per_nat: float, z
     total = noise = 0.0
     for level in range(finest + 1):
         if ladder[level, WEIGHT] > 0.0:
-            gain, variance, _ = _level_gain(ladder[level], rows)
+            gain, variance, seen = _level_gain(ladder[level], rows)
             total += gain
-            noise += variance
+            noise += variance * (seen > 0.0)
     return _limit(total, per_nat, noise, z)
 
 
