@@ -143,8 +143,8 @@ def _tally(values: np.ndarray, lowest: int, weights: np.ndarray, tallies: np.nda
         for row in range(len(own)):
             place = (np.int64(own[row]) - lowest) * copies + (row & (copies - 1))
             spread[np.uint64(place)] += weights[row] if len(weights) else 1
-        for place in range(len(spread)):
-            tally[place // copies] += spread[place]
+        for index in range(len(spread)):
+            tally[index // copies] += spread[index]
 
 
 def tally_codes(values: np.ndarray, lowest: int, span: int, weights: np.ndarray | None) -> np.ndarray:

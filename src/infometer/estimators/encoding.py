@@ -48,15 +48,13 @@ class Narrow:
         whole_range = self.encode_range(tally_codes(values, self.lowest, self.span, weights))
         return replace(whole_range, codes=look_up(values, whole_range.codes, self.lowest))
 
-    def recoded(self, counted: list[Tables]) -> tuple[Encoded, list[Tables]]:
+    def recoded(self, counted: Tables) -> tuple[Encoded, Tables]:
         """The range's encoding, and tables that were counted on `axes` in its codes."""
-        first, shape = counted[0], (len(self.values), self.span)
-        tallies = np.bincount(first.table_of_cell * self.span + first.x, first.counts, shape[0] * shape[1])
-        whole_range = self.encode_range(tallies.astype(np.int64).reshape(shape))
-        codes = whole_range.codes.astype(np.uint32)
-        return whole_range, [
-            replace(each, x=codes[each.table_of_cell, each.x], x_axes=whole_range.axes) for each in counted
-        ]
+        places = counted.table_of_cell * self.span + counted.x
+        tallies = np.bincount(places, counted.counts, len(self.values) * self.span)
+        whole_range = self.encode_range(tallies.astype(np.int64).reshape(-1, self.span))
+        x = whole_range.codes.astype(np.uint32).ravel()[places]
+        return whole_range, replace(counted, x=x, x_axes=whole_range.axes)
 
 
 def _before(amounts: np.ndarray) -> np.ndarray:

@@ -2,69 +2,21 @@
 
 Categories are matched exactly. Numbers cannot be, and whatever they still explain within a group
 would be credited to any column that resembles them. So the groups are cut finest along a fitted
-prediction of the target, and a continuous target has that prediction subtracted, which leaves the
-conditional information unchanged. Everything here works on combinations of codes with their counts.
+prediction of the target, and each continuous variable has its own prediction subtracted, which
+leaves the conditional information unchanged. Everything here works on counts.
 """
 
-from dataclasses import dataclass
-from itertools import combinations as pairs
-from statistics import NormalDist
+from dataclasses import replace
 
 import numpy as np
 
-from infometer.estimators.counting import combinations
+from infometer.estimators.counting import AXIS, Tables, combinations
 from infometer.estimators.encoding import encode, prepare_numbers
+from infometer.estimators.regression import Regression, normal_scores
 
 _ROWS_FOR_TEST = 12
-_MOST_FITTED = 20_000
 _MOST_PREDICTED_CLASSES = 12
-_MOST_INDICATORS = 30
 _MOST_STRATA = 1 << 20
-
-
-@dataclass(frozen=True)
-class Stratified:
-    """For each combination, its stratum times the number of the axis's codes, plus its target code."""
-
-    codes: np.ndarray
-    axis: np.ndarray
-    strata: int
-
-
-def normal_scores(codes: np.ndarray, counts: np.ndarray, bins: int) -> np.ndarray:
-    """The normal quantile of each code's middle rank; 0 for the missing code, `bins`."""
-    sizes = np.bincount(codes, counts, bins + 1)[:bins]
-    middles = (np.cumsum(sizes) - sizes / 2) / max(sizes.sum(), 1)
-    quantile = NormalDist().inv_cdf
-    return np.array([*(quantile(middle) if 0 < middle < 1 else 0.0 for middle in middles), 0.0])[codes]
-
-
-def _basis(scores: list[np.ndarray], groups: np.ndarray, rows: float) -> np.ndarray:
-    """Bent lines in each number, products of pairs, and a level and slopes for each common group."""
-    knots = np.linspace(-2, 2, int(np.clip(np.sqrt(rows) / (2 * len(scores)), 2, 15)))
-    terms = [np.ones(len(groups)), *scores]
-    terms += [np.maximum(score - knot, 0) for score in scores for knot in knots]
-    if rows > 20 * len(scores) ** 2:
-        terms += [first * second for first, second in pairs(scores[:8], 2)]
-    for group in np.argsort(-np.bincount(groups), kind="stable")[1:_MOST_INDICATORS]:
-        terms += [(groups == group) * term for term in (1.0, *scores[:3])]
-    return np.column_stack(terms)
-
-
-def _predict(basis: np.ndarray, outcome: np.ndarray, counts: np.ndarray, *, is_class: bool) -> np.ndarray:
-    """A ridge fit: the mean of a number, or the log odds of a class."""
-    sample = slice(None, None, 1 + len(counts) // _MOST_FITTED)
-    terms, seen, amounts = basis[sample], outcome[sample], counts[sample]
-    ridge = np.eye(terms.shape[1]) * (3.0 if is_class else 0.01)
-    ridge[0, 0] = 1e-9
-    fit = np.zeros(terms.shape[1])
-    for _ in range(8 if is_class else 1):
-        mean = 0.5 + 0.5 * np.tanh(terms @ fit / 2) if is_class else terms @ fit
-        curvature = amounts * np.maximum(mean * (1 - mean), 1e-3) if is_class else amounts
-        slope = terms.T @ (amounts * (seen - mean)) - ridge @ fit
-        fit += np.linalg.solve((terms.T * curvature) @ terms + ridge, slope)
-    # Rounding keeps equal predictions equal, whatever order the products were summed in.
-    return np.round(basis @ fit, 9)
 
 
 def _split(groups: np.ndarray, places: np.ndarray, counts: np.ndarray, rows: float) -> np.ndarray:
@@ -89,49 +41,91 @@ def _split(groups: np.ndarray, places: np.ndarray, counts: np.ndarray, rows: flo
             return groups
 
 
-def stratify(
-    target: np.ndarray, axis: np.ndarray, given: np.ndarray, given_axes: np.ndarray, counts: np.ndarray
-) -> list[Stratified]:
-    """The strata for the estimate and then, if they differ, the finer ones for the test.
+class Conditioning:
+    """How to count columns against a target, given other columns.
 
-    `target` and each row of `given` hold a code for each combination.
+    Count against `codes` (one for each combination of the target and the given), `axis` and `strata`,
+    and pass the tables through `tables`. `matched` is the number of groups that are matched exactly.
     """
-    rows, bins = float(counts.sum()), given_axes["bins"]
-    # Matching exactly is best, wherever it leaves rows enough to compare.
-    exact = combinations(given, bins + 1)[2].astype(np.int64)
-    numeric = given_axes["ordered"].copy()
-    if not given_axes["unresolved"].any() and (exact.max() + 1) * _ROWS_FOR_TEST <= rows:
-        numeric[:] = False
-    if not numeric.any():
-        return [_stratified(target, axis, exact)]
 
-    labels = np.where(numeric[:, np.newaxis], given == bins[:, np.newaxis], given)
-    groups = combinations(labels, bins + 1)[2].astype(np.int64)
-    scores = [normal_scores(given[at], counts, bins[at]) for at in np.flatnonzero(numeric)]
-    basis, target_bins = _basis(scores, groups, rows), int(axis["bins"][0])
-    sizes = np.bincount(target, counts)
-    if axis["ordered"][0]:
-        outcome = normal_scores(target, counts, target_bins)
-        prediction = _predict(basis, outcome, counts, is_class=False)
-        residual = outcome - prediction
-        # Subtracting from a heavy value would spread it out along the given columns.
-        if sizes.max() <= max(0.03 * rows, 8):
-            encoded = encode(prepare_numbers(residual[np.newaxis], counts))
-            target, axis, predictions = encoded.codes[0], encoded.axes, [prediction]
-            axis["unresolved"] = 1.0
-        else:
-            predictions = [2 * prediction / (np.sqrt(counts @ residual**2 / rows) + 0.05)]
-    else:
-        common = np.argsort(-sizes, kind="stable")[: _MOST_PREDICTED_CLASSES if target_bins > 2 else 1]
-        odds = [_predict(basis, (target == code) * 1.0, counts, is_class=True) for code in common]
-        predictions = [4 * np.arctan(np.exp(np.minimum(each / 2, 50))) for each in odds]
+    def __init__(
+        self, target: np.ndarray, axis: np.ndarray, given: np.ndarray, given_axes: np.ndarray, counts: np.ndarray
+    ) -> None:
+        self.rows, bins = float(counts.sum()), given_axes["bins"]
+        given, given_counts, self.place = combinations(given, bins + 1, counts)
+        self.place = self.place.astype(np.int64)
+        self.layouts: list[np.ndarray] = []
+        # Matching exactly is best, wherever it leaves rows enough to compare.
+        roomy = not given_axes["unresolved"].any() and len(given_counts) * _ROWS_FOR_TEST <= self.rows
+        numeric = given_axes["ordered"] & (not roomy)
+        if not numeric.any():
+            self.matched = self.strata = len(given_counts)
+            self.codes, self.axis = self.place * (int(axis["bins"][0]) + 1) + target, axis
+            return
 
-    def strata(weight_of_given: float, size: float) -> Stratified:
-        places = np.array([*predictions, *(weight_of_given * score for score in scores)])
-        return _stratified(target, axis, _split(groups, places, counts, max(size, rows / _MOST_STRATA)))
+        labels = np.where(numeric[:, np.newaxis], given == bins[:, np.newaxis], given)
+        groups = combinations(labels, bins + 1)[2].astype(np.int64)
+        scores = [normal_scores(given[at], given_counts, bins[at]) for at in np.flatnonzero(numeric)]
+        self.regression = Regression(scores, groups, given_counts)
+        predictions = self._predictions(target, axis, counts)
+        target, self.target_axis = self._unexplained(target, axis, self.place, counts)
+        # Large strata give the better estimate, and small ones the stricter test.
+        for weight, size in ((1.0, 3 * np.sqrt(self.rows)), (0.15, _ROWS_FOR_TEST)):
+            places = np.array([*predictions, *(weight * score for score in scores)])
+            strata = _split(groups, places, given_counts, max(size, self.rows / _MOST_STRATA))
+            self.layouts.append((strata[self.place] * (self.target_axis["bins"][0] + 1) + target).astype(np.uint32))
+        self.codes, self.axis, self.strata = np.arange(len(counts)), np.zeros(1, AXIS), 1
+        self.axis["bins"], self.matched = len(counts), int(groups.max()) + 1
 
-    return [strata(1.0, 2 * np.sqrt(rows)), strata(0.15, _ROWS_FOR_TEST)]
+    def _mean(self, values: np.ndarray, place: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return self.regression.mean(np.bincount(place, counts * values, len(self.regression.counts)))
+
+    def _predictions(self, target: np.ndarray, axis: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
+        """Scaled so that a step of 1 in any of them changes the target's distribution about equally."""
+        bins = int(axis["bins"][0])
+        if axis["ordered"][0]:
+            outcome = normal_scores(target, counts, bins)
+            prediction = self._mean(outcome, self.place, counts)
+            spread = np.sqrt(counts @ (outcome - prediction[self.place]) ** 2 / self.rows)
+            return [prediction * (1 if _is_continuous(target, axis, counts) else 2 / (spread + 0.05))]
+        common = np.argsort(-np.bincount(target, counts), kind="stable")[: _MOST_PREDICTED_CLASSES if bins > 2 else 1]
+        odds = [self.regression.log_odds(np.bincount(self.place, counts * (target == code))) for code in common]
+        return [4 * np.arctan(np.exp(np.minimum(each / 2, 50))) for each in odds]
+
+    def _unexplained(
+        self, codes: np.ndarray, axis: np.ndarray, place: np.ndarray, counts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The codes and axis of a continuous variable less its prediction; any other is left alone."""
+        if not _is_continuous(codes, axis, counts):
+            return codes, axis
+        bins = int(axis["bins"][0])
+        scores, missing = normal_scores(codes, counts, bins), codes == bins
+        prediction = self._mean(scores, place, counts)[place]
+        for _ in range(3 if missing.any() else 0):  # Missing values must not pull the fit towards 0.
+            prediction = self._mean(np.where(missing, prediction, scores), place, counts)[place]
+        encoded = encode(prepare_numbers(np.where(missing, np.nan, scores - prediction)[np.newaxis], counts))
+        encoded.axes["unresolved"] = 1.0
+        return encoded.codes[0], encoded.axes
+
+    def tables(self, counted: Tables) -> list[Tables]:
+        """The tables for the estimate and then, if they differ, those for the test."""
+        if not self.layouts:
+            return [counted]
+        x, axes = counted.x.copy(), counted.x_axes.copy()
+        for table in np.flatnonzero(axes["ordered"] & (np.diff(counted.offsets) > 0)):
+            cells, own = slice(*counted.offsets[table : table + 2]), slice(table, table + 1)
+            place = self.place[counted.y[cells]]
+            x[cells], axes[own] = self._unexplained(x[cells], axes[own], place, counted.counts[cells])
+        tables, y_axes = [], np.repeat(self.target_axis, len(axes))
+        for layout in self.layouts:
+            y = layout[counted.y]
+            order = np.argsort(counted.table_of_cell << 32 | y)
+            cells_in_order = {"x": x[order], "y": y[order], "counts": counted.counts[order]}
+            tables.append(replace(counted, **cells_in_order, x_axes=axes, y_axes=y_axes))
+        return tables
 
 
-def _stratified(target: np.ndarray, axis: np.ndarray, groups: np.ndarray) -> Stratified:
-    return Stratified(groups * (int(axis["bins"][0]) + 1) + target, axis, int(groups.max()) + 1)
+def _is_continuous(codes: np.ndarray, axis: np.ndarray, counts: np.ndarray) -> bool:
+    """Subtracting a prediction from a heavy value would spread it out along the given columns."""
+    sizes = np.bincount(codes, counts)[: axis["bins"][0]]
+    return bool(axis["ordered"][0] and len(sizes) and sizes.max() <= max(0.05 * sizes.sum(), 8))

@@ -52,7 +52,7 @@ def counted_scores(target: Target, names: list[str], given: list[str]) -> Scored
         scores["high"] = np.minimum(scores["high"], ceiling)
         return scores
 
-    return target.source.scan(names, target.against(given), work)
+    return target.scan(names, given, work)
 
 
 def class_entropies(target: Target) -> np.ndarray:
@@ -74,7 +74,7 @@ def class_scores(
         scores["high"] = np.minimum(scores["high"], math.log(2))
         return scores, class_shifts(counted[0])
 
-    return target.source.scan(names, target.against(given), work)
+    return target.scan(names, given, work)
 
 
 def row_scores(

@@ -1,14 +1,15 @@
 """The target of a job, checked and ready for other columns to be counted against."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from infometer.errors import InputError
-from infometer.estimators.strata import stratify
+from infometer.estimators.counting import Tables
 from infometer.jobs.notes import column_notes, is_identifier
-from infometer.sources.source import Against, Columns, Joint, Source
+from infometer.sources.source import Against, Columns, Joint, Outcome, Source
 
 _MOST_NUMBERED_CLASSES = 20
 _FEWEST_ROWS = 4
@@ -45,19 +46,25 @@ class Target:
         """Of the target's entropy or, for a continuous one, of its variance were the two Gaussian."""
         return nats / self.entropy if self.has_classes else -np.expm1(-2 * nats)
 
-    def against(self, given: list[str]) -> list[Against]:
-        """What to count against for the estimate and then, if that differs, for the test."""
+    def scan(
+        self, names: list[str], given: list[str], work: Callable[[Columns, list[Tables]], Outcome]
+    ) -> Iterator[tuple[Columns, Outcome]]:
+        """Give `work` batches of columns with their tables for the estimate and, if they differ, for the test."""
         if not given:
-            return [Against(self.joint, self.joint.codes[0], self.axis)]
+            against = Against(self.joint, self.joint.codes[0], self.axis)
+            return self.source.scan(names, against, lambda columns, tables: work(columns, [tables]))
+        from infometer.estimators.strata import Conditioning
+
         joint = self.source.joint([*given, self.name])
         given_axes = np.concatenate([column.axes for column in joint.columns[:-1]])
-        layouts = stratify(joint.codes[-1], self.axis, joint.codes[:-1], given_axes, joint.counts)
-        if 4 * layouts[0].strata > 3 * self.source.rows:
+        conditioning = Conditioning(joint.codes[-1], self.axis, joint.codes[:-1], given_axes, joint.counts)
+        if 4 * conditioning.matched > 3 * self.source.rows:
             raise InputError(
                 f"Nearly every row has its own values of {', '.join(map(repr, given))}, so no rows can be "
                 "compared given them. Give fewer columns, and no identifier."
             )
-        return [Against(joint, each.codes, each.axis, each.strata) for each in layouts]
+        against = Against(joint, conditioning.codes, conditioning.axis, conditioning.strata)
+        return self.source.scan(names, against, lambda columns, tables: work(columns, conditioning.tables(tables)))
 
 
 def are_classes(profile: np.void) -> bool:

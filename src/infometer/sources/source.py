@@ -81,10 +81,10 @@ class Source(ABC):
     def scan(
         self,
         names: Sequence[str],
-        against: Sequence[Against],
-        work: Callable[[Columns, list[Tables]], Outcome],
+        against: Against,
+        work: Callable[[Columns, Tables], Outcome],
     ) -> Iterator[tuple[Columns, Outcome]]:
-        """Count every column against each of `against`, and give batches to `work`, on any thread."""
+        """Count every column against `against`, and give batches to `work`, on any thread."""
 
     @abstractmethod
     def where_present(self, name: str) -> "Source":

@@ -153,19 +153,18 @@ class Table(Source):
     def scan(
         self,
         names: Sequence[str],
-        against: Sequence[Against],
-        work: Callable[[Columns, list[Tables]], Outcome],
+        against: Against,
+        work: Callable[[Columns, Tables], Outcome],
     ) -> Iterator[tuple[Columns, Outcome]]:
-        counters = [self._counter(each) for each in against]
+        count = self._counter(against)
 
         def one_part(prepared: Encoded | Narrow, describe: Callable[[Encoded], Columns]) -> tuple[Columns, Outcome]:
             if isinstance(prepared, Narrow):
-                raw = [count(prepared.values, prepared.axes, prepared.lowest) for count in counters]
-                encoded, counted = prepared.recoded(raw)
+                encoded, tables = prepared.recoded(count(prepared.values, prepared.axes, prepared.lowest))
             else:
-                encoded, counted = prepared, [count(prepared.codes, prepared.axes, 0) for count in counters]
+                encoded, tables = prepared, count(prepared.codes, prepared.axes, 0)
             columns = describe(encoded)
-            return columns, work(columns, [each.without_missing() if self.drop_missing else each for each in counted])
+            return columns, work(columns, tables.without_missing() if self.drop_missing else tables)
 
         parts = self.map_batches(self.batches(names), lambda batch: list(starmap(one_part, self._prepare(batch))))
         return chain.from_iterable(parts)
