@@ -1,0 +1,1 @@
+"""Clustering, neighbours and projection, each written once over a Bregman generator."""
