@@ -1,7 +1,7 @@
 """The options that every table job takes. Importing this loads nothing heavy."""
 
 from collections.abc import Iterable
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 Names = str | Iterable[str]
 
@@ -15,6 +15,9 @@ class Options(TypedDict, total=False):
     missing: Literal["keep", "drop"]
     na_values: str | float | Iterable[str | float] | None
     threads: int | None
+    layer: str | None
+    labels: Any
+    transpose: bool | None
     separator: str | None
     decimal: str | None
     encoding: str | None

@@ -63,6 +63,12 @@ class FileOptions:
         The sheet to read from a workbook.
     not_missing
         Spellings, such as N/A, that are real values.
+    layer
+        The layer of an .h5ad file to use, or raw. By default, X.
+    labels
+        A second file that holds the target, joined to the table by name.
+    transpose
+        Whether the file has genes in rows and cells in columns. With --labels, the names tell.
     """
 
     separator: str | None = None
@@ -74,6 +80,9 @@ class FileOptions:
     totals: bool | None = None
     sheet: str | None = None
     not_missing: Names = ()
+    layer: str | None = None
+    labels: str | None = None
+    transpose: bool | None = None
 
 
 @Parameter(name="*", group=_OUTPUT)

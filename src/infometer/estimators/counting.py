@@ -10,7 +10,6 @@ from infometer.compiled import inner, kernel
 # One side of a table. Codes run from 0 to `bins`, and the last of them means missing.
 AXIS = np.dtype([("bins", "i8"), ("ordered", "?"), ("unresolved", "f8")], align=True)
 
-_NO_WEIGHTS = np.empty(0, np.int64)
 _CHUNK = 1024
 _MOST_PAIRED_CELLS = 64
 
@@ -30,6 +29,22 @@ class Tables:
     x_axes: np.ndarray
     y_axes: np.ndarray
 
+    @classmethod
+    def with_room(cls, cells: int, x_axes: np.ndarray, y_axis: np.ndarray) -> "Tables":
+        """For a kernel to fill in, and then to be `trimmed`."""
+        x, y, counts = (np.empty(cells + 1, dtype) for dtype in (np.uint32, np.uint32, np.int64))
+        return cls(x, y, counts, np.zeros(len(x_axes) + 1, np.int64), x_axes, np.repeat(y_axis, len(x_axes)))
+
+    def _taking(self, cells: slice | np.ndarray) -> "Tables":
+        return replace(self, x=self.x[cells], y=self.y[cells], counts=self.counts[cells])
+
+    def trimmed(self) -> "Tables":
+        return self._taking(slice(self.offsets[-1]))
+
+    def grouped(self) -> "Tables":
+        """With each table's cells put in the order of their strata."""
+        return self._taking(np.argsort(self.table_of_cell << 32 | self.y))
+
     @property
     def table_of_cell(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.x_axes)), np.diff(self.offsets))
@@ -37,7 +52,7 @@ class Tables:
     def without_missing(self) -> "Tables":
         kept = self.x != self.x_axes["bins"][self.table_of_cell]
         offsets = np.concatenate([[0], np.cumsum(kept)])[self.offsets]
-        return replace(self, x=self.x[kept], y=self.y[kept], counts=self.counts[kept], offsets=offsets)
+        return replace(self._taking(kept), offsets=offsets)
 
 
 @inner
@@ -67,6 +82,18 @@ def tally_pairs(x: np.ndarray, lowest: int, width: int, y: np.ndarray, weights: 
         table[np.uint64(np.int64(y[row]) * width + np.int64(x[row]) - lowest)] += weights[row] if len(weights) else 1
 
 
+@inner
+def list_cells(table: np.ndarray, width: int, x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> int:
+    """Write out the cells that are not empty, and return their number. One more place may be written to."""
+    cell = np.uint64(0)
+    for target_code in range(len(table) // width):
+        line = table[target_code * width :]
+        for code in range(width):
+            x[cell], y[cell], counts[cell] = code, target_code, line[code]
+            cell += np.uint64(line[code] > 0)
+    return int(np.int64(cell))
+
+
 @kernel
 def _count(
     codes: np.ndarray, lowest: int, widths: np.ndarray, target: np.ndarray, target_codes: int, weights: np.ndarray,
@@ -84,13 +111,7 @@ def _count(
             continue
         table = np.zeros(width * target_codes, np.int64)
         tally_pairs(own, lowest, width, target, weights, table)
-        cell = np.uint64(0)
-        for target_code in range(target_codes):
-            line = table[target_code * width :]
-            for code in range(width):
-                own_x[cell], own_y[cell], own_counts[cell] = code, target_code, line[code]
-                cell += np.uint64(line[code] > 0)
-        offsets[column + 1] = start + np.int64(cell)
+        offsets[column + 1] = start + list_cells(table, width, own_x, own_y, own_counts)
 
 
 def code_type(codes: int) -> type[np.unsignedinteger]:
@@ -109,14 +130,18 @@ def count_tables(
 ) -> Tables:
     """Count each column of `codes`, less `lowest`, against `target`, whose rows are grouped by stratum."""
     target_codes, widths = strata * (int(target_axis["bins"][0]) + 1), axes["bins"] + 1
-    room = int(np.minimum(widths * target_codes, len(target)).sum()) + 1
-    x, y, counts = np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room, np.int64)
-    offsets = np.zeros(len(axes) + 1, np.int64)
-    row_weights = _NO_WEIGHTS if weights is None else weights
+    tables = Tables.with_room(int(np.minimum(widths * target_codes, len(target)).sum()), axes, target_axis)
+    cells = tables.x, tables.y, tables.counts
     for first, block in enumerate(as_blocks(codes)):
-        _count(block, lowest, widths[first:], target, target_codes, row_weights, x, y, counts, offsets[first:])
-    cells = offsets[-1]
-    return Tables(x[:cells], y[:cells], counts[:cells], offsets, axes, np.repeat(target_axis, len(axes)))
+        _count(
+            block, lowest, widths[first:], target, target_codes, row_weights(weights), *cells, tables.offsets[first:]
+        )
+    return tables.trimmed()
+
+
+def row_weights(weights: np.ndarray | None) -> np.ndarray:
+    """Kernels take an empty array for no weights."""
+    return np.empty(0, np.int64) if weights is None else weights
 
 
 def as_blocks(columns: Iterable[np.ndarray]) -> list[np.ndarray]:
@@ -150,7 +175,7 @@ def _tally(values: np.ndarray, lowest: int, weights: np.ndarray, tallies: np.nda
 def tally_codes(values: np.ndarray, lowest: int, span: int, weights: np.ndarray | None) -> np.ndarray:
     """How often each of `span` whole numbers, from `lowest` up, occurs in each row of `values`."""
     tallies = np.zeros((len(values), span), np.int64)
-    _tally(read_only(values), lowest, _NO_WEIGHTS if weights is None else weights, tallies)
+    _tally(read_only(values), lowest, row_weights(weights), tallies)
     return tallies
 
 

@@ -71,9 +71,9 @@ def axes_of(profiles: np.ndarray, *, ordered: bool) -> np.ndarray:
     return axes
 
 
-def _on_grid(values: np.ndarray, ordered: np.ndarray, cumulative: np.ndarray) -> Encoded:
-    columns, rows = values.shape
-    edges = np.empty((columns, room_for_edges(int(cumulative.max(initial=rows)))), values.dtype)
+def _on_grid(values: np.ndarray, ordered: np.ndarray, cumulative: np.ndarray, rows: int) -> Encoded:
+    columns = len(values)
+    edges = np.empty((columns, room_for_edges(rows)), values.dtype)
     profiles = np.zeros(columns, PROFILE)
     fit_grids(ordered, cumulative, edges, profiles)
     codes = np.empty(values.shape, np.uint16)
@@ -127,16 +127,23 @@ def prepare_numbers(values: np.ndarray, weights: np.ndarray | None = None) -> En
             return Narrow(values, lowest, highest - lowest + 1, lambda tallies: _range_on_grid(tallies, lowest))
     values = values.astype(np.float32 if values.dtype in (np.float16, np.float32) else np.float64, copy=False)
     if weights is None:
-        return _on_grid(values, np.sort(values, axis=1), np.empty((len(values), 0), np.int64))
-    order = np.argsort(values, axis=1)
-    return _on_grid(values, np.take_along_axis(values, order, axis=1), _before(weights[order]))
+        return _on_grid(values, np.sort(values, axis=1), np.empty((len(values), 0), np.int64), values.shape[1])
+    return on_weighted_grid(values, np.broadcast_to(weights, values.shape), int(weights.sum()))
+
+
+def on_weighted_grid(values: np.ndarray, amounts: np.ndarray, rows: int) -> Encoded:
+    """Each value stands for its amount of the `rows`, which is at least 1 unless the value is NaN."""
+    # NumPy's argsort leaves its fast path at the first NaN, so infinity stands in for it where it can.
+    order = np.argsort(values if (values == np.inf).any() else np.fmin(values, np.inf), axis=1)
+    order += np.arange(0, values.size, values.shape[1])[:, np.newaxis]
+    return _on_grid(values, np.take(values, order), _before(np.take(amounts, order)), rows)
 
 
 def _range_on_grid(tallies: np.ndarray, lowest: int) -> Encoded:
     order = np.argsort(tallies == 0, axis=1, kind="stable")
     amounts = np.take_along_axis(tallies, order, axis=1)
     every_value = np.tile(np.arange(tallies.shape[1], dtype=np.float64) + lowest, (len(tallies), 1))
-    return _on_grid(every_value, np.where(amounts > 0, order + lowest, np.nan), _before(amounts))
+    return _on_grid(every_value, np.where(amounts > 0, order + lowest, np.nan), _before(amounts), int(tallies[0].sum()))
 
 
 def prepare_levels(raw: list[np.ndarray], orders: list[np.ndarray]) -> Narrow:

@@ -116,13 +116,8 @@ class Conditioning:
             cells, own = slice(*counted.offsets[table : table + 2]), slice(table, table + 1)
             place = self.place[counted.y[cells]]
             x[cells], axes[own] = self._unexplained(x[cells], axes[own], place, counted.counts[cells])
-        tables, y_axes = [], np.repeat(self.target_axis, len(axes))
-        for layout in self.layouts:
-            y = layout[counted.y]
-            order = np.argsort(counted.table_of_cell << 32 | y)
-            cells_in_order = {"x": x[order], "y": y[order], "counts": counted.counts[order]}
-            tables.append(replace(counted, **cells_in_order, x_axes=axes, y_axes=y_axes))
-        return tables
+        adjusted = replace(counted, x=x, x_axes=axes, y_axes=np.repeat(self.target_axis, len(axes)))
+        return [replace(adjusted, y=layout[counted.y]).grouped() for layout in self.layouts]
 
 
 def _is_continuous(codes: np.ndarray, axis: np.ndarray, counts: np.ndarray) -> bool:

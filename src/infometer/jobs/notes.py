@@ -32,7 +32,10 @@ def _missing_code(profile: np.void) -> str:
     for end, far in (("lowest", "highest"), ("highest", "lowest")):
         value, rows = float(profile[end]), int(profile[f"rows_at_{end}"])
         neighbour = float(profile[f"second_{end}"])
-        if rows < 2 or not _CODE.fullmatch(f"{value:.12g}" if abs(value) > 1e3 else f"{value:g}"):
+        # A small count can be 9 or 99 a few times by chance.
+        if rows < (2 if abs(value) > 100 or value < 0 else max(5, profile["present"] / 200)) or not _CODE.fullmatch(
+            f"{value:.12g}" if abs(value) > 1e3 else f"{value:g}"
+        ):
             continue
         gap, spread = abs(value - neighbour), abs(float(profile[f"second_{far}"]) - neighbour)
         apart = gap > 0.1 * spread and gap > 3 * spread / max(profile["distinct"] - 3, 1) and gap > 2

@@ -56,7 +56,7 @@ def retyped(name: str, levels: Levels, reading: ReadOptions, notes: list[str]) -
         return levels
     from infometer.sources.files.column_types import assign_types
 
-    text = pl.concat([levels.labels, pl.Series([None], dtype=pl.String)]).gather(levels.codes).alias(name)
+    text = levels.text().alias(name)
     found: list[str] = []
     typed = assign_types(text.to_frame(), reading, None, set(), found).to_series()
     if typed.dtype == pl.String:

@@ -12,11 +12,13 @@ import polars as pl
 from infometer.errors import InputError, unknown_name
 from infometer.options import Options, as_list, as_names
 from infometer.parallel import thread_count
+from infometer.sources import single_cell
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.source import Source
+from infometer.sources.sparse import SparseStorage, is_sparse
 from infometer.sources.storage import ArrayStorage, ColumnStorage, PandasStorage, PolarsStorage, Storage
 from infometer.sources.table import Table
-from infometer.sources.values import Numbers, is_pandas
+from infometer.sources.values import Numbers, as_series, is_pandas
 
 _MOST_WEIGHT = 2**50
 
@@ -47,6 +49,8 @@ def storage_of(data: Any) -> Storage:
         return PolarsStorage(data)
     if is_pandas(data, "DataFrame"):
         return PandasStorage(data)
+    if is_sparse(data):
+        return SparseStorage(data)
     if isinstance(data, Mapping):
         return ColumnStorage(data)
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
@@ -63,8 +67,62 @@ def storage_of(data: Any) -> Storage:
             return ArrayStorage(array)
         raise InputError(f"data must have rows and columns, but its shape is {array.shape}.")
     raise InputError(
-        f"data must be a path, a Polars, pandas or Arrow table, or a 2-D array, not {type(data).__name__}."
+        f"data must be a path, a Polars, pandas or Arrow table, a 2-D array, a sparse matrix "
+        f"or an AnnData, not {type(data).__name__}."
     )
+
+
+def _is_h5ad(data: object) -> bool:
+    return is_path(data) and any(os.fspath(path).lower().endswith(".h5ad") for path in as_list(data))
+
+
+def _frame(data: Any, reading: ReadOptions, notes: list[str]) -> pl.DataFrame:
+    if is_path(data):
+        from infometer.sources.files.read import read_file
+
+        read = read_file(data, reading)
+        notes += read.notes
+        return read.frame
+    if is_pandas(data, "DataFrame"):
+        named = data if is_pandas(data.index, "RangeIndex") else data.reset_index(names=single_cell.ROW_NAME)
+        return pl.DataFrame([as_series(str(name), column) for name, column in named.items()])
+    if isinstance(data, pl.DataFrame):
+        return data
+    raise InputError(f"`labels` and `transpose` work on files and data frames, not on {type(data).__name__}.")
+
+
+def _load(data: Any, options: Options, reading: ReadOptions, notes: list[str]) -> tuple[list[Storage], list[str]]:
+    """The measurements, then any labels that go with them. Also returns the columns that only name rows."""
+    labels, transpose = options.get("labels"), options.get("transpose")
+    if _is_h5ad(data):
+        if len(paths := as_list(data)) > 1:
+            raise InputError("Name one .h5ad file. To use several, join them with anndata.concat.")
+        data = single_cell.read_h5ad(paths[0])
+    if single_cell.is_anndata(data) and labels is None and not transpose:
+        return single_cell.from_anndata(data, options.get("layer"), notes), []
+    if options.get("layer") is not None:
+        raise InputError("`layer` applies to AnnData and .h5ad files, with their own labels.")
+    if labels is not None:
+        # The options that describe the layout of the table need not fit the labels.
+        plain = ReadOptions(na_values=reading.na_values, text_columns=reading.text_columns)
+        found: list[str] = []
+        joined = single_cell.with_labels(_frame(data, reading, notes), _frame(labels, plain, found), transpose, notes)
+        notes += [f"In the labels: {note}" for note in found if note not in notes]
+        return joined
+    if transpose:
+        return single_cell.transposed(_frame(data, reading, notes), notes), []
+    return [PolarsStorage(_frame(data, reading, notes)) if is_path(data) else storage_of(data)], []
+
+
+def _with_distinct_names(storages: list[Storage], notes: list[str]) -> tuple[Storage, ...]:
+    taken = set(storages[0].names)
+    for storage in storages[1:]:
+        for position, name in enumerate(storage.names):
+            if name in taken:
+                storage.names[position] = f"labels.{name}"
+                notes.append(f"The table has a column {name!r} too, so that of the labels is 'labels.{name}'.")
+        taken.update(storage.names)
+    return tuple(storages)
 
 
 def _aligned(values: Any, data: Any) -> Any:
@@ -111,24 +169,25 @@ def open_source(data: Any, options: Options, **roles: Any) -> tuple[Source, dict
     A role, such as `target`, is a list of column names and of arrays with a value for each row.
     The role `weights` is applied to the source.
     """
-    reading, notes = _reading(options), []
+    reading, notes = _reading(options), list[str]()
     if options.get("missing", "keep") not in ("keep", "drop"):
         raise InputError(f'missing must be "keep" or "drop", not {options["missing"]!r}.')
-    storage: Storage
-    if is_path(data):
-        from infometer.sources.files.read import read_file
-
-        read = read_file(data, reading)
-        storage, notes = PolarsStorage(read.frame), read.notes
-    else:
-        storage = storage_of(data)
+    storages, row_names = _load(data, options, reading, notes)
+    storage = storages[0]
     if not storage.rows or not storage.names:
         raise InputError(f"The table has no {'rows' if storage.names else 'columns'}.")
     if len(set(storage.names)) < len(storage.names):
         name, times = Counter(storage.names).most_common(1)[0]
         raise InputError(f"{times} columns are named {name!r}. Give each column its own name.")
     threads = thread_count(options.get("threads"))
-    table = Table((storage,), reading, options.get("missing") == "drop", threads, not is_path(data), notes)
+    table = Table(
+        _with_distinct_names(storages, notes),
+        reading,
+        options.get("missing") == "drop",
+        threads,
+        _is_h5ad(data) or not is_path(data),
+        notes,
+    )
 
     names: dict[str, list[str]] = {role: [] for role in roles}
     for role, members in roles.items():
@@ -139,7 +198,7 @@ def open_source(data: Any, options: Options, **roles: Any) -> tuple[Source, dict
     for name in [*as_names(chosen), *excluded, *reading.text_columns]:
         if name not in known:
             raise unknown_name("column", name, table.names)
-    taken = {*excluded, *(name for members in names.values() for name in members)}
+    taken = {*excluded, *row_names, *(name for members in names.values() for name in members)}
     names["columns"] = [name for name in (storage.names if chosen is None else as_names(chosen)) if name not in taken]
     if not names["columns"]:
         raise InputError("No columns are left to measure. Check the table, `columns` and `exclude`.")

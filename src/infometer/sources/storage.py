@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from infometer.errors import InputError
 from infometer.sources.values import Column, Numbers, column_of, from_array, from_pandas, from_series
+
+Item = TypeVar("Item")
 
 _BATCH_BYTES = 1 << 25
 _LONG = 1 << 18
@@ -29,12 +31,19 @@ class Storage(ABC):
     @abstractmethod
     def column(self, position: int) -> Column: ...
 
-    def best_read_together(self, columns: int) -> int:
-        """How many of these columns of numbers to take at once, however long they are."""
+    def batches(self, positions: list[int], values: int) -> list[list[int]]:
+        """Columns of one number type, in groups of about this many values."""
+        return in_groups(positions, max(values // self.rows, self._best_read_together(len(positions))))
+
+    def _best_read_together(self, columns: int) -> int:
         return 1
 
 
-def _as_slice(positions: list[int]) -> slice | list[int]:
+def in_groups(items: list[Item], size: int) -> list[list[Item]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def as_slice(positions: list[int]) -> slice | list[int]:
     first, last = positions[0], positions[-1]
     return slice(first, last + 1) if positions == list(range(first, last + 1)) else positions
 
@@ -50,12 +59,12 @@ class ArrayStorage(Storage):
         self.number_types = [None if np.ma.is_masked(array) else _plain_numbers(array.dtype)] * array.shape[1]
 
     def numbers(self, positions: list[int]) -> np.ndarray:
-        return self.array[:, _as_slice(positions)].T
+        return self.array[:, as_slice(positions)].T
 
     def column(self, position: int) -> Column:
         return from_array(self.array[:, position])
 
-    def best_read_together(self, columns: int) -> int:
+    def _best_read_together(self, columns: int) -> int:
         """Stored by rows, one column costs as much to fetch as a few cache lines of them."""
         if self.array.flags.f_contiguous or self.rows < _LONG:
             return 1
@@ -115,7 +124,7 @@ class PandasStorage(Storage):
         }
 
     def numbers(self, positions: list[int]) -> np.ndarray:
-        return self.frame.iloc[:, _as_slice(positions)].to_numpy().T
+        return self.frame.iloc[:, as_slice(positions)].to_numpy().T
 
     def column(self, position: int) -> Column:
         return self.coded.get(position) or from_pandas(self.frame.iloc[:, position])

@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from infometer.estimators.counting import Tables, code_type, combinations, count_tables, look_up
+from infometer.estimators.counting import Tables, combinations
 from infometer.estimators.encoding import Encoded, Narrow, encode, prepare_levels, prepare_numbers
+from infometer.estimators.sparse import Scattered, prepare_sparse
 from infometer.parallel import thread_count, thread_map
 from infometer.sources import cleaning
 from infometer.sources.files.options import ReadOptions
-from infometer.sources.source import Against, Columns, Joint, Outcome, Source
-from infometer.sources.storage import Storage
+from infometer.sources.rows import RowCounter, RowJoint
+from infometer.sources.source import Against, Columns, Outcome, Source
+from infometer.sources.sparse import SparseStorage
+from infometer.sources.storage import Storage, in_groups
 from infometer.sources.values import FEW_LEVELS, Column, Levels, Numbers
 
 # A batch of this many values keeps its working arrays in the processor's cache.
@@ -25,10 +28,8 @@ _WORKING_BYTES_PER_VALUE = 24
 _WORKING_BYTES = 1 << 29
 _ROWS_COMPARED = 4000
 
-
-@dataclass(frozen=True)
-class RowJoint(Joint):
-    combination_of_row: np.ndarray
+# Some columns on their way to codes, and how to describe them then.
+Part = tuple[Encoded | Narrow | Scattered, Callable[[Encoded], Columns]]
 
 
 @dataclass(frozen=True)
@@ -88,21 +89,26 @@ class Table(Source):
         for name in names:
             alike[self._places[name][0], self._number_type(name)].append(name)
         for (storage, number_type), group in alike.items():
-            # Python's share of a batch of categories is large, and holds up the other threads.
-            least = storage.best_read_together(len(group)) if number_type is not None else min(len(group) // 4 + 1, 16)
-            size = max(_BATCH_VALUES // self.length, min(least, _LONG_BATCH_VALUES // self.length + 1))
-            batches += [group[at : at + size] for at in range(0, len(group), size)]
+            if number_type is not None:
+                groups = storage.batches([self._places[name][1] for name in group], _BATCH_VALUES)
+                batches += [[storage.names[position] for position in positions] for positions in groups]
+            else:  # Python's share of a batch of categories is large, and holds up the other threads.
+                least = min(len(group) // 4 + 1, 16, _LONG_BATCH_VALUES // self.length + 1)
+                batches += in_groups(group, max(_BATCH_VALUES // self.length, least))
         return batches
 
     def _number_type(self, name: str) -> object:
         storage, position = self._places[name]
         return None if name in self.reading.text_columns else storage.number_types[position]
 
-    def _prepare(self, batch: list[str]) -> Iterator[tuple[Encoded | Narrow, Callable[[Encoded], Columns]]]:
-        """One of `batches` on its way to codes, in parts of one kind, with how to describe each then."""
+    def _prepare(self, batch: list[str]) -> Iterator[Part]:
+        """One of `batches` on its way to codes, in parts of one kind."""
         if len(batch) > 1 and self._number_type(batch[0]) is not None:
-            values = self._places[batch[0]][0].numbers([self._places[name][1] for name in batch])
-            yield self._prepare_numbers(batch, Numbers(self._numbers(values)))
+            storage, positions = self._places[batch[0]][0], [self._places[name][1] for name in batch]
+            if isinstance(storage, SparseStorage):
+                yield self._prepare_sparse(batch, storage.block(positions))
+            else:
+                yield self._prepare_numbers(batch, Numbers(self._numbers(storage.numbers(positions))))
             return
         few_levels = {}
         for name in batch:
@@ -116,22 +122,30 @@ class Table(Source):
         if few_levels:
             yield _prepare_levels(few_levels)
 
-    def _prepare_numbers(
-        self, names: list[str], numbers: Numbers
-    ) -> tuple[Encoded | Narrow, Callable[[Encoded], Columns]]:
+    def _prepare_numbers(self, names: list[str], numbers: Numbers) -> Part:
         def describe(encoded: Encoded) -> Columns:
             return Columns(names, encoded.axes, encoded.profiles, encoded.edges, time_type=numbers.time_type)
 
         return prepare_numbers(np.atleast_2d(numbers.values), self.weights), describe
 
-    def encode(self, batch: list[str]) -> Iterator[tuple[Columns, np.ndarray]]:
+    def _prepare_sparse(self, names: list[str], block: Any) -> Part:
+        block, codes = block if self.kept is None else block[self.kept], cleaning.numeric_codes(self.reading.na_values)
+        block = type(block)((cleaning.without_codes(block.data, codes), block.indices, block.indptr), block.shape)
+        scattered = prepare_sparse(block, np.nan if 0 in codes else 0.0, self.weights)
+        return scattered, lambda encoded: Columns(names, encoded.axes, encoded.profiles, encoded.edges)
+
+    def encode(self, batch: list[str]) -> Iterator[tuple[Columns, np.ndarray | Scattered]]:
         """The parts of one of `batches`, described, and as codes with one row for each column."""
         for prepared, describe in self._prepare(batch):
-            encoded = encode(prepared, self.weights)
-            yield describe(encoded), encoded.codes
+            if isinstance(prepared, Scattered):
+                yield describe(prepared.encoded), prepared
+            else:
+                encoded = encode(prepared, self.weights)
+                yield describe(encoded), encoded.codes
 
     def encode_column(self, name: str) -> tuple[Columns, np.ndarray]:
         ((column, codes),) = self.encode([name])
+        assert isinstance(codes, np.ndarray)
         return column, codes[0]
 
     def map_batches(
@@ -156,33 +170,15 @@ class Table(Source):
         against: Against,
         work: Callable[[Columns, Tables], Outcome],
     ) -> Iterator[tuple[Columns, Outcome]]:
-        count = self._counter(against)
+        counter = RowCounter(against, self.weights)
 
-        def one_part(prepared: Encoded | Narrow, describe: Callable[[Encoded], Columns]) -> tuple[Columns, Outcome]:
-            if isinstance(prepared, Narrow):
-                encoded, tables = prepared.recoded(count(prepared.values, prepared.axes, prepared.lowest))
-            else:
-                encoded, tables = prepared, count(prepared.codes, prepared.axes, 0)
+        def one_part(prepared: Any, describe: Callable[[Encoded], Columns]) -> tuple[Columns, Outcome]:
+            encoded, tables = counter.count(prepared)
             columns = describe(encoded)
             return columns, work(columns, tables.without_missing() if self.drop_missing else tables)
 
         parts = self.map_batches(self.batches(names), lambda batch: list(starmap(one_part, self._prepare(batch))))
         return chain.from_iterable(parts)
-
-    def _counter(self, against: Against) -> Callable[[Any, np.ndarray, int], Tables]:
-        assert isinstance(against.joint, RowJoint)
-        target_codes = against.codes.astype(code_type(against.strata * (int(against.axis["bins"][0]) + 1)))
-        target = look_up(against.joint.combination_of_row[np.newaxis], target_codes[np.newaxis])[0]
-        order, weights = None, self.weights
-        if against.strata > 1:
-            order = np.argsort(target)
-            target, weights = target[order], None if weights is None else weights[order]
-
-        def count(codes: Any, axes: np.ndarray, lowest: int) -> Tables:
-            grouped = codes if order is None else np.take(codes, order, axis=1)
-            return count_tables(grouped, axes, target, against.axis, against.strata, weights, lowest)
-
-        return count
 
     def where(self, wanted: np.ndarray) -> "Table":
         """The same table with only the rows in use for which `wanted` is true."""
@@ -225,7 +221,7 @@ class Table(Source):
         return 1.0 - (kinds.max() + 1) / len(rows)
 
 
-def _prepare_levels(columns: dict[str, Levels]) -> tuple[Narrow, Callable[[Encoded], Columns]]:
+def _prepare_levels(columns: dict[str, Levels]) -> Part:
     def describe(encoded: Encoded) -> Columns:
         assert encoded.levels is not None
         labels = [(column.labels, used) for column, used in zip(columns.values(), encoded.levels, strict=True)]

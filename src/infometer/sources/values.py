@@ -30,6 +30,10 @@ class Levels:
     """Whether it is plain text, which may be numbers that some reader failed to parse."""
     problem: str = ""
 
+    def text(self) -> pl.Series:
+        """Each row's label."""
+        return pl.concat([self.labels, pl.Series([None], dtype=pl.String)]).gather(self.codes)
+
     def order(self) -> np.ndarray:
         """The codes, sorted by their labels."""
         if len(self.labels) > FEW_LEVELS:
@@ -152,6 +156,14 @@ def from_pandas(series: Any) -> Column:
     if dtype.kind == "f":
         return Numbers(series.to_numpy(np.float64, na_value=np.nan))
     return _from_objects(series.to_numpy(object))
+
+
+def as_series(name: str, series: Any) -> pl.Series:
+    """A pandas column in Polars, with no need of PyArrow."""
+    column = from_pandas(series)
+    if isinstance(column, Numbers):
+        return pl.Series(name, column.values, nan_to_null=True)
+    return column.text().alias(name)
 
 
 def is_pandas(data: object, name: str) -> bool:
