@@ -1,0 +1,121 @@
+"""The Jensen-Shannon divergence between two samples, from their counts in shared cells.
+
+It is the information that a value gives about which sample it came from, when both are equally
+likely. So the larger sample is thinned at random to the size of the smaller, a few times over, and
+the default estimator does the rest. The test needs no such balance, and uses every row.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from infometer.compiled import inner, kernel
+from infometer.estimators.counting import AXIS, Tables
+from infometer.estimators.ladder.scoring import confirmed, score_tables
+
+_MOST_THINNINGS = 16
+_ROWS_THINNED = 100_000  # Beyond this many in all, a further thinning no longer shows in the result.
+_WORTH_REFINING = 0.2  # Above this p-value, the estimate is next to nothing anyway.
+
+
+@dataclass(frozen=True)
+class PairedCounts:
+    """Two samples of several columns. Column `c` has the cells `offsets[c]:offsets[c + 1]`, the last for missing."""
+
+    counts: np.ndarray
+    """One row for each sample."""
+    axes: np.ndarray
+
+    @property
+    def offsets(self) -> np.ndarray:
+        return cell_offsets(self.axes)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.add.reduceat(self.counts, self.offsets[:-1], axis=1)
+
+    def select(self, chosen: np.ndarray) -> "PairedCounts":
+        return PairedCounts(self.counts[:, np.repeat(chosen, self.axes["bins"] + 1)], self.axes[chosen])
+
+    def tables(self) -> Tables:
+        offsets, sides = self.offsets, np.zeros(len(self.axes), AXIS)
+        sides["bins"] = 2
+        cell, side = np.nonzero(self.counts.T)
+        starts = np.searchsorted(cell, offsets)
+        x = cell - np.repeat(offsets[:-1], np.diff(starts))
+        return Tables(x.astype(np.uint32), side.astype(np.uint32), self.counts[side, cell], starts, self.axes, sides)
+
+
+def cell_offsets(axes: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(axes["bins"] + 1)])
+
+
+@inner
+def _log_choose(total: float, chosen: float) -> float:
+    return math.lgamma(total + 1.0) - math.lgamma(chosen + 1.0) - math.lgamma(total - chosen + 1.0)
+
+
+@inner
+def _hypergeometric(own: float, others: float, drawn: float, uniform: float) -> float:
+    """How many of `drawn` rows are among `own`: by inversion, outwards from the mode."""
+    least, most = max(0.0, drawn - others), min(own, drawn)
+    if least == most:
+        return least
+    mode = min(max(np.floor((drawn + 1.0) * (own + 1.0) / (own + others + 2.0)), least), most)
+    below = above = math.exp(_log_choose(own, mode) + _log_choose(others, drawn - mode) - _log_choose(own + others, drawn))
+    low = high = mode
+    uniform -= below
+    while uniform > 0.0 and below + above > 1e-14:
+        above *= (own - high) * (drawn - high) / ((high + 1.0) * (others - drawn + high + 1.0))
+        high += 1.0
+        if uniform <= above:
+            return high
+        below *= low * (others - drawn + low) / ((own - low + 1.0) * (drawn - low + 1.0))
+        low -= 1.0
+        if uniform <= above + below:
+            return low
+        uniform -= above + below
+    return mode
+
+
+@kernel
+def _thin(counts: np.ndarray, offsets: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray) -> None:
+    for column in range(len(offsets) - 1):
+        larger = int(sizes[1, column] > sizes[0, column])
+        left, wanted = sizes[larger, column], sizes[1 - larger, column]
+        own = counts[larger, offsets[column] : offsets[column + 1]]
+        for cell in range(len(own)):
+            left -= own[cell]
+            own[cell] = _hypergeometric(float(own[cell]), float(left), float(wanted), uniforms[cell])
+            wanted -= own[cell]
+
+
+def thinned(pairs: PairedCounts, draw: int) -> PairedCounts:
+    """Each column's larger sample cut to the size of its smaller. No column's draw depends on the others."""
+    counts = np.array(pairs.counts, order="C")
+    uniforms = np.random.default_rng(draw).random(pairs.axes["bins"].max() + 1)
+    _thin(counts, pairs.offsets, np.ascontiguousarray(pairs.sizes), uniforms)
+    return PairedCounts(counts, pairs.axes)
+
+
+def jensen_shannon(pairs: PairedCounts) -> np.ndarray:
+    """A `SCORE` record for each column, in nats."""
+    scores = score_tables(pairs.tables())
+    smaller, larger = np.sort(pairs.sizes, axis=0)
+    uneven = (0 < smaller) & (1.01 * smaller < larger)
+    worthwhile = (scores["p_value"] < _WORTH_REFINING) & (larger > 1.1 * smaller)
+    draws = uneven * np.where(worthwhile, np.clip(_ROWS_THINNED // np.maximum(smaller, 1), 1, _MOST_THINNINGS), 1)
+    amounts = ("value", "low", "high")
+    for amount in amounts:
+        scores[amount][uneven] = 0.0
+    for draw in range(draws.max()):
+        chosen = draws > draw
+        found = score_tables(thinned(pairs.select(chosen), draw).tables())
+        for amount in amounts:
+            scores[amount][chosen] += np.minimum(found[amount], math.log(2)) / draws[chosen]
+    scores[uneven] = confirmed(scores[uneven], scores["p_value"][uneven])
+    for amount in amounts:
+        scores[amount] = np.minimum(scores[amount], math.log(2))
+    scores["high"] = np.maximum(scores["high"], scores["value"])
+    return scores
