@@ -17,6 +17,8 @@ from infometer.estimators.ladder.scoring import confirmed, score_tables
 _MOST_THINNINGS = 16
 _ROWS_THINNED = 100_000  # Beyond this many in all, a further thinning no longer shows in the result.
 _WORTH_REFINING = 0.2  # Above this p-value, the estimate is next to nothing anyway.
+_COARSE_BINS = 32
+_HEAVY = 8.0  # Four times the average bin, in the two samples' shares added up.
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ def _hypergeometric(own: float, others: float, drawn: float, uniform: float) -> 
     if least == most:
         return least
     mode = min(max(np.floor((drawn + 1.0) * (own + 1.0) / (own + others + 2.0)), least), most)
-    below = above = math.exp(_log_choose(own, mode) + _log_choose(others, drawn - mode) - _log_choose(own + others, drawn))
+    below = above = math.exp(
+        _log_choose(own, mode) + _log_choose(others, drawn - mode) - _log_choose(own + others, drawn)
+    )
     low = high = mode
     uniform -= below
     while uniform > 0.0 and below + above > 1e-14:
@@ -99,11 +103,44 @@ def thinned(pairs: PairedCounts, draw: int) -> PairedCounts:
     return PairedCounts(counts, pairs.axes)
 
 
+@kernel
+def _coarsen_shared(counts: np.ndarray, offsets: np.ndarray, ordered: np.ndarray) -> None:
+    """Merge the fine bins of columns whose samples agree better than chance allows, as when they share rows.
+
+    The correction for chance would there subtract noise that is absent, and so hide part of a real change.
+    """
+    for column in np.flatnonzero(ordered):
+        first, stop = offsets[column], offsets[column + 1] - 1
+        squares = freedom = 0.0
+        for cell in range(first, stop - 1, 2):
+            a, b, c, d = counts[0, cell], counts[0, cell + 1], counts[1, cell], counts[1, cell + 1]
+            margins = float(a + b) * float(c + d) * float(a + c) * float(b + d)
+            if margins > 0.0:
+                squares += min((a + b + c + d - 1) * (float(a) * d - float(b) * c) ** 2 / margins, 9.0)
+                freedom += 1.0
+        if squares >= freedom - 3.5 * math.sqrt(2.0 * freedom):
+            continue
+        shares = 1.0 / counts[0, first:stop].sum(), 1.0 / counts[1, first:stop].sum()
+        group, held = first, 1.0
+        for cell in range(first, stop):
+            own = counts[0, cell] * shares[0] + counts[1, cell] * shares[1]
+            is_heavy = own * (stop - first) > _HEAVY
+            if is_heavy or held * _COARSE_BINS >= 2.0:
+                group, held = cell, 1.0 if is_heavy else own
+                continue
+            held += own
+            for side in range(2):
+                counts[side, group] += counts[side, cell]
+                counts[side, cell] = 0
+
+
 def jensen_shannon(pairs: PairedCounts) -> np.ndarray:
     """A `SCORE` record for each column, in nats."""
+    pairs = PairedCounts(pairs.counts.copy(), pairs.axes)
+    _coarsen_shared(pairs.counts, pairs.offsets, pairs.axes["ordered"].copy())
     scores = score_tables(pairs.tables())
     smaller, larger = np.sort(pairs.sizes, axis=0)
-    uneven = (0 < smaller) & (1.01 * smaller < larger)
+    uneven = (smaller > 0) & (1.01 * smaller < larger)
     worthwhile = (scores["p_value"] < _WORTH_REFINING) & (larger > 1.1 * smaller)
     draws = uneven * np.where(worthwhile, np.clip(_ROWS_THINNED // np.maximum(smaller, 1), 1, _MOST_THINNINGS), 1)
     amounts = ("value", "low", "high")

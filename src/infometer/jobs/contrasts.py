@@ -16,6 +16,7 @@ _FEWEST_ROW_NUMBERS = 20
 _NAMED_AS_KEY = re.compile(r"(?i:(^|[\W_])(id|key|index))$|[a-z](Id|ID)$")
 # Values this close, for their size, and this much closer than their neighbours, are one value rounded two ways.
 _ROUNDING, _ISOLATION = 1e-6, 1e-3
+_LAST_BITS = 1e-14
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,9 @@ def _merge_rounded(counts: np.ndarray, offsets: np.ndarray, columns: Columns) ->
         padded = np.pad(gaps, ((0, 0), (1, 1)), constant_values=np.nan)
         isolated = ~(gaps > _ISOLATION * np.fmin(padded[:, :-2], padded[:, 2:]))
         fractional = (edges[:, 1:] != np.rint(edges[:, 1:])) | (edges[:, :-1] != np.rint(edges[:, :-1]))
-        twins = fractional & (gaps < np.inf) & ((gaps <= 1e-14 * size) | (isolated & (gaps <= _ROUNDING * size)))
+        span = np.nansum(gaps, axis=1, keepdims=True)
+        last_bits = (gaps <= _LAST_BITS * size) & ((gaps <= _ROUNDING * span) | (span <= _LAST_BITS * size))
+        twins = fractional & (gaps < np.inf) & (last_bits | (isolated & (gaps <= _ROUNDING * size)))
     column, before = np.nonzero(twins)
     cells = offsets[column] + before + 1
     run_starts = np.maximum.accumulate(np.where(np.diff(cells, prepend=-1) > 1, cells - 1, 0))

@@ -72,7 +72,9 @@ def shared_probabilities(a: Any, b: Any, bins: int | None = None) -> tuple[np.nd
             raise InputError(f"The {which} sample is empty. Give at least one value.")
     both = stacked(first, second, ["sample"])
     against = against_slices(both.source.joint([both.side]))
-    ((columns, batch),) = both.source.scan(["sample"], against, lambda *counted: next(contrasts(*counted, [(0, 1)])))
+    ((columns, batch),) = both.source.scan(
+        ["sample"], against, lambda own, tables: next(contrasts(own, tables, [(0, 1)]))
+    )
     if columns.problem:
         raise InputError(f"A sample {columns.problem}.")
     p, q = smoothed(grouped(batch[0], bins)[0])

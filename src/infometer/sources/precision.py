@@ -52,7 +52,7 @@ def _precision(values: np.ndarray) -> tuple[int, int, bool, float, float]:
             break
     if seen == 0:
         return 0, 0, False, 0.0, 0.0
-    from_single = exact_single if digits == _FULL else printed_single and digits >= 7
+    from_single = exact_single if digits == _FULL else printed_single and digits >= 8
     return digits, decimals, from_single, math.sqrt(max(squares / seen - (total / seen) ** 2, 0.0)), abs(first)
 
 
@@ -84,7 +84,7 @@ def _level(joined: np.ndarray, cut: int) -> None:
         digits, decimals, _, spread, _ = coarse
         slight = digits >= _FEWEST_DIGITS or spread * 10.0**decimals >= _STEPS_IN_SPREAD
         printed = digits < _FULL and decimals >= 2 and slight and (fine[0] > digits or fine[1] > decimals)
-        if printed and not coarse[2] and not (fine[2] and digits >= 6):
+        if printed and not coarse[2] and not (fine[2] and digits >= 7):
             _round_all(values, digits, decimals)
         elif one[2] or other[2]:
             for row in range(len(values)):
@@ -95,13 +95,9 @@ def _level(joined: np.ndarray, cut: int) -> None:
 
 def joined_numbers(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Two blocks of the same columns, one column to a row, end to end."""
-    types = [block.dtype for block in (first, second)]
-    if all(each.kind != "f" for each in types):
-        return np.concatenate([first, second], axis=1)
-    narrowest = min((each for each in types if each.kind == "f"), key=lambda each: each.itemsize)
-    joined = np.empty((len(first), first.shape[1] + second.shape[1]), narrowest if narrowest.itemsize < 8 else float)
-    with np.errstate(over="ignore"):
-        np.concatenate([first, second], axis=1, out=joined, casting="unsafe")
+    joined = np.concatenate([first, second], axis=1)
     if joined.dtype == np.float64:
         _level(joined, first.shape[1])
-    return joined
+    floats = [block.dtype for block in (first, second) if block.dtype.kind == "f"]
+    with np.errstate(over="ignore"):
+        return joined.astype(min(floats, key=lambda each: each.itemsize), copy=False) if len(floats) == 2 else joined

@@ -1,9 +1,10 @@
 """Two tables as one, with a column that says which of them each row came from.
 
-Columns are joined a batch at a time, as they are counted, so neither table is ever copied or made dense.
+Dense columns are joined a batch at a time, as they are counted, and sparse ones stay sparse.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from infometer.sources import cleaning
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.precision import joined_numbers
 from infometer.sources.source import Source
+from infometer.sources.sparse import SparseStorage
 from infometer.sources.storage import ColumnStorage, Storage
 from infometer.sources.table import Table
 from infometer.sources.values import Column, Levels, Numbers
@@ -29,8 +31,8 @@ class Stacked:
     """In words, by column. It is complete once the columns have been scanned."""
 
 
-def _is_blank(column: Column) -> bool:
-    return not (column.values == column.values if isinstance(column, Numbers) else column.codes >= 0).any()
+def _present(column: Column) -> np.ndarray:
+    return column.values == column.values if isinstance(column, Numbers) else column.codes >= 0
 
 
 def _type_name(column: Column) -> str:
@@ -41,7 +43,9 @@ def _type_name(column: Column) -> str:
 
 def _joined_levels(first: Levels, second: Levels) -> Levels:
     if first.labels.equals(second.labels):
-        return Levels(np.concatenate([first.codes, second.codes]), first.labels, problem=first.problem or second.problem)
+        return Levels(
+            np.concatenate([first.codes, second.codes]), first.labels, problem=first.problem or second.problem
+        )
     every = pl.concat([first.labels, second.labels])
     places = every.rank("dense").to_numpy().astype(np.int32) - 1
     codes, cut = np.empty(len(first.codes) + len(second.codes), np.int32), len(first.codes)
@@ -72,8 +76,7 @@ def _as_plain_numbers(column: Column) -> Numbers | None:
 
 
 def _as_presence(column: Column) -> Levels:
-    present = column.values == column.values if isinstance(column, Numbers) else column.codes >= 0
-    return Levels(present.astype(np.int8) - 1, pl.Series([_type_name(column)]))
+    return Levels(_present(column).astype(np.int8) - 1, pl.Series([_type_name(column)]))
 
 
 def _blank_like(model: Column, rows: int) -> Column:
@@ -82,26 +85,32 @@ def _blank_like(model: Column, rows: int) -> Column:
     return Levels(np.full(rows, -1, np.int8), model.labels)
 
 
+def _number_type(storage: Storage, position: int) -> object:
+    """Columns are read together only from one storage, and from one type in it."""
+    number_type = storage.number_types[position]
+    return None if number_type is None else (id(storage), number_type)
+
+
 class StackedStorage(Storage):
     def __init__(self, first: Table, second: Table, names: list[str]) -> None:
         self.tables, self.names, self.rows = (first, second), names, first.length + second.length
         self.type_changes: dict[str, str] = {}
-        self.positions = []
+        self.places: list[list[tuple[Any, int]]] = []
         types = []
         for table in self.tables:
-            storage, declared = table.storages[0], set(table.reading.text_columns)
-            places = {name: at for at, name in enumerate(storage.names)}
-            self.positions.append([places[name] for name in names])
-            types.append([None if name in declared else storage.number_types[places[name]] for name in names])
+            places = {name: (storage, at) for storage in table.storages for at, name in enumerate(storage.names)}
+            declared = set(table.reading.text_columns)
+            self.places.append([places[name] for name in names])
+            types.append([None if name in declared else _number_type(*places[name]) for name in names])
         self.number_types = [None if a is None or b is None else (a, b) for a, b in zip(*types, strict=True)]
 
     def numbers(self, positions: list[int]) -> np.ndarray:
         first, second = (
             cleaning.without_codes(
-                table.storages[0].numbers([own[at] for at in positions]),
+                places[positions[0]][0].numbers([places[at][1] for at in positions]),
                 cleaning.numeric_codes(table.reading.na_values),
             )
-            for table, own in zip(self.tables, self.positions, strict=True)
+            for table, places in zip(self.tables, self.places, strict=True)
         )
         return joined_numbers(first, second)
 
@@ -109,13 +118,11 @@ class StackedStorage(Storage):
         name = self.names[position]
         first, second = (table.column(name) for table in self.tables)
         if (old := _type_name(first)) != (new := _type_name(second)):
-            if _is_blank(first):
+            if not _present(first).any():
                 first = _blank_like(second, self.tables[0].length)
-            elif _is_blank(second):
+            elif not _present(second).any():
                 second = _blank_like(first, self.tables[1].length)
-            elif type(first) is type(second) is Levels:
-                pass  # Labels are labels, whatever they spell.
-            else:
+            elif isinstance(first, Numbers) or isinstance(second, Numbers):
                 self.type_changes[name] = f"type changed from {old} to {new}"
                 one, other = _as_plain_numbers(first), _as_plain_numbers(second)
                 first, second = (one, other) if one and other else (_as_presence(first), _as_presence(second))
@@ -123,6 +130,24 @@ class StackedStorage(Storage):
             return _joined_values(first, second)
         assert isinstance(first, Levels) and isinstance(second, Levels)
         return _joined_levels(first, second)
+
+
+def _sparse_part(storage: StackedStorage) -> list[Storage]:
+    """The columns that are sparse in both tables as one sparse matrix, which then serves their names."""
+    chosen = [
+        at
+        for at, number_type in enumerate(storage.number_types)
+        if number_type is not None and all(isinstance(places[at][0], SparseStorage) for places in storage.places)
+    ]
+    if not chosen or storage.tables[0].reading.na_values:
+        return []
+    from scipy.sparse import vstack
+
+    blocks = [places[chosen[0]][0].block([places[at][1] for at in chosen]) for places in storage.places]
+    values = joined_numbers(*(block.data[np.newaxis] for block in blocks))[0]
+    parts = zip(np.split(values, [len(blocks[0].data)]), blocks, strict=True)
+    matrix = vstack([type(block)((own, block.indices, block.indptr), block.shape) for own, block in parts], "csc")
+    return [SparseStorage(matrix, [storage.names[at] for at in chosen])]
 
 
 def stacked(first: Source, second: Source, names: list[str]) -> Stacked:
@@ -133,7 +158,8 @@ def stacked(first: Source, second: Source, names: list[str]) -> Stacked:
     while side in names:
         side += "_"
     storage = StackedStorage(first, second, names)
+    storages = (storage, *_sparse_part(storage))
     codes = np.repeat(np.array([0, 1], np.int8), [first.length, second.length])
     labels = ColumnStorage({side: Levels(codes, pl.Series(["0", "1"]))})
-    table = Table((storage, labels), ReadOptions(), first.drop_missing, first.threads, parse_text=False)
+    table = Table((*storages, labels), ReadOptions(), first.drop_missing, first.threads, parse_text=False)
     return Stacked(table, side, storage.type_changes)

@@ -1,0 +1,94 @@
+"""The two sides of the columns that changed most, one over the other."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import FuncFormatter
+
+from infometer.render.canvas import BLUE, LITERAL, MUTED, ORANGE, canvas, name_rows
+from infometer.render.comparison import Panel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_PANELS = 9
+_COLOURS = (BLUE, ORANGE)
+_TAIL = 0.005
+
+
+def _percent(share: float, _: object) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def _bars(ax: Axes, panel: Panel) -> None:
+    assert panel.labels is not None
+    places = np.arange(len(panel.labels))
+    for offset, shares, colour in zip((-0.19, 0.19), panel.shares, _COLOURS, strict=True):
+        ax.barh(places + offset, shares, 0.38, color=colour)
+    name_rows(ax, panel.labels, "share of rows")
+    ax.xaxis.set_major_formatter(FuncFormatter(_percent))
+
+
+def _histograms(ax: Axes, panel: Panel) -> None:
+    """Even bins over the bulk of the values. The tails are piled into the end bins."""
+    assert panel.edges is not None
+    finite = panel.edges[np.isfinite(panel.edges)]
+    values = np.clip(panel.edges, finite[0], finite[-1])
+    passed = np.cumsum(panel.shares.sum(axis=0)) / panel.shares.sum()
+    low, high = values[np.searchsorted(passed, [_TAIL, 1 - _TAIL])]
+    low, high = (low, high) if low < high else (finite[0], finite[-1] + (len(finite) == 1))
+    count = int(np.clip(np.sqrt(panel.rows), 8, 32))
+    step = (high - low) / count
+    if (finite == np.round(finite)).all():  # Equally many whole numbers in each bin.
+        step, low = np.ceil(step), low - 0.5
+    cuts = low + step * np.arange(np.ceil((high - low) / step - 1e-9) + 1)
+    bin_of_value = np.clip(np.searchsorted(cuts, values, "right") - 1, 0, len(cuts) - 2)
+    if panel.time_type is not None:
+        microseconds = cuts * (np.int64(1).astype(panel.time_type.str.replace("M8", "m8")) / np.timedelta64(1, "us"))
+        if panel.time_type.kind == "M":
+            cuts = microseconds.astype(np.int64).astype("M8[us]")
+            ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
+            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        else:
+            cuts = microseconds / 1e6
+            ax.set_xlabel("seconds")
+    for shares, colour in zip(panel.shares, _COLOURS, strict=True):
+        heights = np.bincount(bin_of_value, shares, len(cuts) - 1)
+        ax.stairs(heights, cuts, color=colour, linewidth=1.5)
+        ax.stairs(heights, cuts, color=colour, fill=True, alpha=0.2)
+    ax.set_ylabel("share of rows")
+    ax.yaxis.set_major_formatter(FuncFormatter(_percent))
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def plot_comparison(panels: list[Panel], subject: str, any_changed: bool, ax: Axes | None) -> Figure:
+    from matplotlib.patches import Patch
+
+    across = 2 if len(panels) == 4 else max(min(len(panels), 3), 1)
+    down, whole_figure = max(-(-len(panels) // across), 1), ax is None
+    ax, figure = canvas(ax, max(4.3 * across, 6.5), 3.2 * down + 0.5)
+    place, parent = ax.get_subplotspec(), ax.figure
+    if len(panels) > 1 and place is not None:
+        ax.remove()
+        grid = place.subgridspec(down, across)
+        axes = [parent.add_subplot(grid[at]) for at in range(len(panels))]
+    else:
+        axes = [ax]
+    for own, panel in zip(axes, panels, strict=False):
+        (_histograms if panel.labels is None else _bars)(own, panel)
+        own.set_title(textwrap.fill(panel.title, 38, max_lines=2), loc="left", fontsize=10.5, pad=26, **LITERAL)
+        words = textwrap.fill(panel.change, 52, max_lines=2, placeholder="…")
+        own.annotate(words, (0, 1), (0, 23), "axes fraction", "offset points", va="top", size=8, color=MUTED, **LITERAL)
+        legend = own.legend([Patch(color=colour) for colour in _COLOURS], panel.names, frameon=False, fontsize=8)
+        for text in legend.get_texts():
+            text.set(**LITERAL)
+        own.tick_params(labelsize=8.5)
+    if whole_figure:
+        lead = "What changed most" if any_changed else "No clear change"
+        figure.suptitle(textwrap.fill(f"{lead}: {subject}", 70, max_lines=2), **LITERAL)
+    return figure
