@@ -13,7 +13,7 @@ from infometer.jobs.compare import compare
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.files.read import read_file
 
-# python -m venv .bench/evidently && .bench/evidently/bin/pip install evidently
+# python -m venv .bench/evidently && .bench/evidently/bin/pip install evidently "pandas<3"
 PEER = ROOT / ".bench" / "evidently" / "bin" / "python"
 PEER_SCRIPT = """
 import sys, time

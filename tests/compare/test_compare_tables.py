@@ -66,6 +66,8 @@ def test_rounding_is_not_drift(rounding, rows):
         (1e-300 * u, 1e-300 * (w + 1)),
         (1e300 * u, 1e300 * (w + 1)),
         (u, np.round(w)),
+        (R(1).integers(2**60, 2**61, N), R(2).integers(2**60, 2**62, N)),
+        (np.full(N, 2**60), np.full(N, 2**60 + 1)),
         (np.full(N, 1e9), np.full(N, 1e9 + 1)),
         (np.repeat([9.99, 19.99], N // 2), np.repeat([10.0, 20.0], N // 2)),
         (np.round(1e6 + u, 2), np.round(1e6 + w + 1, 2)),

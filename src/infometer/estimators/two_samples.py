@@ -17,6 +17,7 @@ from infometer.estimators.ladder.scoring import confirmed, score_tables
 _MOST_THINNINGS = 16
 _ROWS_THINNED = 100_000  # Beyond this many in all, a further thinning no longer shows in the result.
 _WORTH_REFINING = 0.2  # Above this p-value, the estimate is next to nothing anyway.
+_FEW_ROWS = 12
 _COARSE_BINS = 32
 _HEAVY = 8.0  # Four times the average bin, in the two samples' shares added up.
 
@@ -140,6 +141,10 @@ def jensen_shannon(pairs: PairedCounts) -> np.ndarray:
     _coarsen_shared(pairs.counts, pairs.offsets, pairs.axes["ordered"].copy())
     scores = score_tables(pairs.tables())
     smaller, larger = np.sort(pairs.sizes, axis=0)
+    for column in np.flatnonzero(smaller < _FEW_ROWS):
+        # No test can be surer than the number of ways to deal the rows allows, counting a split's mirror image.
+        ways = math.comb(int(smaller[column] + larger[column]), int(smaller[column]))
+        scores["p_value"][column] = max(scores["p_value"][column], min(2 / ways, 1.0))
     uneven = (smaller > 0) & (1.01 * smaller < larger)
     worthwhile = (scores["p_value"] < _WORTH_REFINING) & (larger > 1.1 * smaller)
     draws = uneven * np.where(worthwhile, np.clip(_ROWS_THINNED // np.maximum(smaller, 1), 1, _MOST_THINNINGS), 1)

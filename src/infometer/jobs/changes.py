@@ -137,7 +137,7 @@ def _number_changes(contrast: Contrast, explained: bool) -> list[str]:
         shown = [each for each in (("median", middle), ("90th percentile", high), ("10th percentile", low))
                  if each[1][0] != each[1][1] and (each[1][1] > each[1][0]) == (shift > 0)]  # fmt: skip
         detail = f" ({shown[0][0]} {_values_moved(contrast, *shown[0][1])})" if shown else ""
-        words.append(f"shifted {direction}{detail}")
+        words.append(f"{'the rest ' * bool(words)}shifted {direction}{detail}")
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         ratio = (high[1] - low[1]) / (high[0] - low[0])
         # The logarithm of a normal sample's 10% to 90% range has a variance of about 0.8 / n.

@@ -11,6 +11,7 @@ _FULL = 10  # Values with this many significant digits were not rounded for prin
 _FEWEST_DIGITS = 4
 _STEPS_IN_SPREAD = 50.0
 _NOISE_BITS = 16  # Of a float64's 52: what arithmetic, or printing 15 digits, may disturb.
+_EXACT_IN_FLOAT64 = 1 << 53
 _POWERS = 10.0 ** np.arange(300)
 
 
@@ -93,11 +94,23 @@ def _level(joined: np.ndarray, cut: int) -> None:
             _drop_noise(values)
 
 
+def _within_floats(integers: np.ndarray) -> np.ndarray:
+    """Integers that floats cannot hold would be counted by rank, and so look like row numbers."""
+    lowest, highest = integers.min(axis=1, keepdims=True), integers.max(axis=1, keepdims=True)
+    huge = (highest > _EXACT_IN_FLOAT64) | (lowest < -_EXACT_IN_FLOAT64)
+    if not huge.any():
+        return integers
+    only_last_digits_vary = huge & (highest.astype(float) - lowest.astype(float) < 2.0**32)
+    return (integers - lowest * only_last_digits_vary).astype(float)
+
+
 def joined_numbers(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Two blocks of the same columns, one column to a row, end to end."""
     joined = np.concatenate([first, second], axis=1)
+    if joined.dtype.kind in "iu":
+        return _within_floats(joined) if joined.itemsize == 8 and joined.size else joined
     if joined.dtype == np.float64:
         _level(joined, first.shape[1])
-    floats = [block.dtype for block in (first, second) if block.dtype.kind == "f"]
+    floats = sorted(block.dtype for block in (first, second) if block.dtype.kind == "f")
     with np.errstate(over="ignore"):
-        return joined.astype(min(floats, key=lambda each: each.itemsize), copy=False) if len(floats) == 2 else joined
+        return joined.astype(floats[0], copy=False) if len(floats) == 2 or np.float32 in floats else joined
