@@ -1,0 +1,139 @@
+"""Every row of P against every row of Q, block by block on threads."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from infometer.divergences.checks import is_sparse
+from infometer.divergences.dense_pairs import DensePairs, add_parts, positions
+from infometer.divergences.evaluate import capped, distinct_terms, evaluate_checked, finished, in_doubt
+from infometer.divergences.records import Form, Measure, Whole
+from infometer.divergences.sparse_pairs import SparsePairs
+from infometer.parallel import thread_map
+
+Block = Callable[[slice, slice], dict[str, np.ndarray]]
+
+_CELLS_AT_ONCE = 1 << 18
+_DENSE_FROM = 0.25
+
+
+class _BlasTurns:
+    """Holds BLAS to one thread while any call is at work, since the blocks already fill the cores."""
+
+    def __init__(self) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        self._controller, self._lock, self._users = ThreadpoolController(), Lock(), 0
+
+    @contextmanager
+    def single(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
+
+
+_blas = cache(_BlasTurns)
+
+
+def _dense(rows: Any) -> np.ndarray:
+    return rows.toarray() if is_sparse(rows) else np.ascontiguousarray(rows)
+
+
+def _by_terms(p: Any, q: Any, measures: Mapping[str, Measure]) -> Block:
+    terms, cells = distinct_terms(measures.values()), p.shape[1]
+    pairs: DensePairs | SparsePairs
+    if is_sparse(p) and p.nnz + q.nnz < _DENSE_FROM * (p.shape[0] + q.shape[0]) * cells:
+        pairs = SparsePairs(p, q)
+    else:
+        pairs = DensePairs(_dense(p), _dense(q), terms)
+
+    def value(form: Any, totals: dict[str, np.ndarray], rows: slice, columns: slice) -> np.ndarray:
+        values = finished(form, totals, cells)
+        if form.doubtful and len((doubts := positions(in_doubt(form, totals)))[0]):
+            other = form.fallback or form
+            again = pairs.listed(other.terms, doubts[0] + rows.start, doubts[1] + columns.start)
+            values[doubts] = finished(other, dict(zip((term.name for term in other.terms), again, strict=True)), cells)
+        return values
+
+    def block(rows: slice, columns: slice) -> dict[str, np.ndarray]:
+        totals = {term.name: pairs.block(term, rows, columns) for term in terms}
+        return {name: capped(each, value(each.form, totals, rows, columns)) for name, each in measures.items()}
+
+    return block
+
+
+def _by_arrays(p: Any, q: Any, name: str, measure: Measure) -> Block:
+    """For what cannot be compiled: a matrix product where there is one, and array operations for the rest."""
+    whole = measure.form if isinstance(measure.form, Whole) else None
+    split = whole.split(p, q) if whole and not is_sparse(p) else None
+    step = max(_CELLS_AT_ONCE // math.prod(p.shape[1:]), 1)
+
+    def block(rows: slice, columns: slice) -> dict[str, np.ndarray]:
+        p_rows, q_rows = _dense(p[rows]), _dense(q[columns])
+        values = np.full((len(p_rows), len(q_rows)), np.nan)
+        if whole:
+            parts, (down, across) = (split, (rows, columns)) if split else (whole.split(p_rows, q_rows), (..., ...))
+            of_p, of_q = np.array(parts[0][down], float), np.array(parts[1][across], float)
+            values = np.asarray(parts[2][down] @ parts[3][across].T, float)
+            add_parts(values, of_p, of_q, abs(of_p), abs(of_q))
+        lost = positions(np.isnan(values))
+        for start in range(0, len(lost[0]), step):
+            some = tuple(axis[start : start + step] for axis in lost)
+            values[some] = evaluate_checked(p_rows[some[0]], q_rows[some[1]], {name: measure}, threads=1)[name]
+        return {name: values}
+
+    return block
+
+
+def _is_compiled(measure: Measure) -> bool:
+    return isinstance(measure.form, Form) and all(term.compilable for term in measure.form.terms)
+
+
+def _block_shape(rows: int, columns: int, cells: int, square: bool) -> tuple[int, int]:
+    """From the job's shape alone, so that the number of threads cannot change the rounding."""
+    side = 512 if 128 <= cells < 4096 else 256
+    while side > 32 and -(-rows // side) * -(-columns // side) < 4 and min(rows, side) * side * cells > 1 << 22:
+        side //= 2
+    return (side, side) if square else (side * max(side // max(columns, 32), 1), side * max(side // max(rows, 32), 1))
+
+
+def all_pairs(p: Any, q: Any, measures: Mapping[str, Measure], threads: int | None, dtype: Any) -> dict[str, np.ndarray]:
+    """Bound measures, in nats, of rows that passed `checked`: both dense or both sparse."""
+    height, width = p.shape[0], q.shape[0]
+    results = {name: np.empty((height, width), dtype) for name in measures}
+    if not height or not width:
+        return results
+    mirrored = q is p and all(measure.symmetric for measure in measures.values())
+    down, across = _block_shape(height, width, math.prod(p.shape[1:]), mirrored)
+    corners = [(top, left) for top in range(0, height, down) for left in range(top * mirrored, width, across)]
+
+    def fill(corner: tuple[int, int]) -> None:
+        top, left = corner
+        rows, columns = slice(top, min(top + down, height)), slice(left, min(left + across, width))
+        with np.errstate(all="ignore"):
+            for name, values in (item for block in blocks for item in block(rows, columns).items()):
+                if mirrored and top == left:
+                    values = np.where(np.tri(len(values), dtype=bool), values, values.T)
+                elif mirrored:
+                    results[name][columns, rows] = values.T
+                results[name][rows, columns] = values
+
+    with _blas().single(), np.errstate(all="ignore"):
+        compiled = {name: measure for name, measure in measures.items() if _is_compiled(measure)}
+        blocks = [_by_terms(p, q, compiled)] if compiled else []
+        blocks += [_by_arrays(p, q, name, measure) for name, measure in measures.items() if name not in compiled]
+        list(thread_map(fill, corners, threads))
+    return results

@@ -1,0 +1,119 @@
+"""Term totals for blocks of all pairs of sparse rows.
+
+A cell that only one row has adds that row's own limit, so only the cells that two rows share are visited.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infometer.compiled import kernel
+from infometer.divergences.dense_pairs import add_parts, mend
+from infometer.divergences.kernels import cell_values, read_only, segment_totals
+from infometer.divergences.records import Part, Term, Total
+
+_BUFFER = 1 << 16
+
+
+class _Entries(NamedTuple):
+    """The stored entries of a block of rows, in order of cell."""
+
+    cells: np.ndarray
+    rows: np.ndarray
+    values: np.ndarray
+
+
+@kernel
+def _shared(firsts: np.ndarray, lasts: np.ndarray, entry: int, found: np.ndarray) -> tuple:
+    """List pairs of entries that share a cell, from p's `entry` on until `found` is full."""
+    count = 0
+    while entry < len(firsts) and count + lasts[entry] - firsts[entry] <= found.shape[1]:
+        for other in range(firsts[entry], lasts[entry]):
+            found[0, count], found[1, count] = entry, other
+            count += 1
+        entry += 1
+    return entry, count
+
+
+@kernel
+def _side_by_side(p: tuple, q: tuple, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Write each pair's values on the cells that either row has. Returns where each pair starts, and the end."""
+    (p_starts, p_cells, p_values), (q_starts, q_cells, q_values) = p, q
+    starts, count = np.zeros(len(rows) + 1, np.int64), 0
+    for pair in range(len(rows)):
+        a, a_end = p_starts[rows[pair]], p_starts[rows[pair] + 1]
+        b, b_end = q_starts[columns[pair]], q_starts[columns[pair] + 1]
+        while a < a_end or b < b_end:
+            in_p = b == b_end or (a < a_end and p_cells[a] <= q_cells[b])
+            in_q = a == a_end or (b < b_end and q_cells[b] <= p_cells[a])
+            out[0, count], out[1, count] = p_values[a] if in_p else 0.0, q_values[b] if in_q else 0.0
+            a, b, count = a + in_p, b + in_q, count + 1
+        starts[pair + 1] = count
+    return starts
+
+
+def _limits(limit: Part | float, values: np.ndarray, parameter: float) -> np.ndarray:
+    """What each entry adds against a zero; infinite limits are found by counting instead."""
+    if callable(limit):
+        return limit(values, parameter)
+    return np.full(len(values), 0.0 if limit == np.inf else limit)
+
+
+class SparsePairs:
+    """For CSR arrays with sorted indices, and no repeated entries or stored zeros."""
+
+    def __init__(self, p: Any, q: Any) -> None:
+        self._matrices = p, q
+        self._arrays = [
+            tuple(map(read_only, (rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data)))
+            for rows in (p, q)
+        ]
+        self._sizes = np.diff(p.indptr), np.diff(q.indptr)
+        self._blocks: dict[tuple[int, int], _Entries] = {}
+
+    def _entries(self, side: int, rows: slice) -> _Entries:
+        if (side, rows.start) not in self._blocks:
+            block = self._matrices[side][rows].tocoo()
+            order = np.argsort(block.col, kind="stable")
+            cells, owners = (axis[order].astype(np.int64) for axis in (block.col, block.row))
+            self._blocks[side, rows.start] = _Entries(cells, owners, block.data[order])
+        return self._blocks[side, rows.start]
+
+    def listed(self, terms: Sequence[Term], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        room = self._sizes[0][rows].astype(np.int64) + self._sizes[1][columns]
+        cuts = np.flatnonzero(np.diff(np.cumsum(room) // _BUFFER)) + 1
+        totals = []
+        for part in np.split(np.arange(len(rows)), cuts):
+            cells = np.empty((2, room[part].sum()))
+            starts = _side_by_side(*self._arrays, rows[part], columns[part], cells)
+            totals.append(segment_totals(terms, cells[0], cells[1], starts[:-1], starts[:-1], np.diff(starts)))
+        return np.concatenate(totals, axis=1)
+
+    def block(self, term: Term, rows: slice, columns: slice) -> np.ndarray:
+        height, width = rows.stop - rows.start, columns.stop - columns.start
+        if term.total is not Total.SUM:
+            p_rows, q_rows = np.mgrid[rows, columns]
+            return self.listed([term], p_rows.ravel(), q_rows.ravel()).reshape(height, width)
+        p, q = self._entries(0, rows), self._entries(1, columns)
+        p_alone, q_alone = _limits(term.q_zero, p.values, term.parameter), _limits(term.p_zero, q.values, term.parameter)
+        firsts, lasts = q.cells.searchsorted(p.cells, "left"), q.cells.searchsorted(p.cells, "right")
+        block, shared = np.zeros(height * width), np.zeros(height * width, np.int64)
+        found, entry = np.empty((2, _BUFFER), np.int64), 0
+        while entry < len(p.cells):
+            entry, count = _shared(firsts, lasts, entry, found)
+            a, b = found[:, :count]
+            places = p.rows[a] * width + q.rows[b]
+            np.add.at(block, places, cell_values(term, p.values[a], q.values[b]) - (p_alone[a] + q_alone[b]))
+            if term.infinite_at_zero:
+                np.add.at(shared, places, 1)
+        block, shared = block.reshape(height, width), shared.reshape(height, width)
+        of_p, of_q = np.bincount(p.rows, p_alone, height).astype(float), np.bincount(q.rows, q_alone, width).astype(float)
+        lost = (of_p.any() or of_q.any()) and add_parts(block, of_p, of_q, abs(of_p), abs(of_q))
+        if term.q_zero == np.inf:
+            block[shared < self._sizes[0][rows, None]] = np.inf
+        if term.p_zero == np.inf:
+            block[shared < self._sizes[1][None, columns]] = np.inf
+        if lost:
+            mend(self, term, block, rows, columns)
+        return block
