@@ -1,0 +1,111 @@
+"""How likely the user's rows are under a mixture, on one scale for every family."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from infometer.bregman.hard import Settings, best_of, restarts
+from infometer.bregman.mixture import Mixture, has_scale, refine, starting_mixture
+from infometer.bregman.problem import Problem, problem_of
+from infometer.bregman.profile import spans
+from infometer.bregman.rows import BLOCK_CELLS, Rows, dense
+from infometer.divergences.generators import BINOMIAL, BURG, ENTROPY, SQUARE
+
+_EM_STEPS = 25
+# Stop once a step gains this little log-likelihood in all; criteria that differ by less are ties anyway.
+_SMALL_GAIN = 0.3
+
+
+def log_base(rows: Rows) -> np.ndarray:
+    """For each row, the part of its log-density that no centre changes; 0 where the family is not known."""
+    generator, space, values = rows.generator, rows.space, rows.values
+    if generator.kind == SQUARE:
+        stretch = 0.0 if generator.linear_map is None else np.linalg.slogdet(generator.linear_map)[1]
+        return np.full(len(rows), stretch - (0.0 if space.scales is None else np.log(space.scales).sum()))
+    if generator.kind not in (ENTROPY, BINOMIAL):
+        return rows.phis * (generator.kind == BURG)
+    sizes, trials, parts = np.ones(len(rows)) if rows.sizes is None else rows.sizes, generator.parameter, []
+    for span in spans(len(rows), rows.width, BLOCK_CELLS):
+        counts = dense(values[span]) * sizes[span, None]
+        ways = -special.gammaln(counts + 1)
+        if generator.kind == BINOMIAL:
+            ways += math.lgamma(trials + 1) - special.gammaln(trials - counts + 1)
+        parts.append(ways.sum(1))
+    found = np.concatenate(parts) + sizes * rows.phis
+    return found if rows.sizes is None else found + sizes + special.gammaln(sizes + 1)
+
+
+def log_likelihood_of_totals(sizes: np.ndarray, weights: np.ndarray) -> float:
+    """A multinomial says nothing of the rows' totals. They get one negative binomial, or none if constant."""
+    mean = np.average(sizes, weights=weights)
+    variance = np.average((sizes - mean) ** 2, weights=weights)
+    if variance < 1e-9:
+        return 0.0
+    shape = mean**2 / max(variance - mean, 1e-6 * mean)
+    logs = special.gammaln(sizes + shape) - math.lgamma(shape) - special.gammaln(sizes + 1)
+    return float(
+        np.average(logs - shape * math.log1p(mean / shape) - sizes * math.log1p(shape / mean), weights=weights)
+    )
+
+
+def rounding_blur(rows: Rows) -> float:
+    """The mean divergence that spreading whole numbers over their unit cells would add to a row.
+
+    With it, a density is a lower bound on a probability, and can be set beside one.
+    """
+    if rows.generator.kind == SQUARE and rows.generator.linear_map is None:
+        return float(rows.width if rows.space.scales is None else (rows.space.scales**-2.0).sum()) / 12
+    if rows.generator.kind == BURG:
+        return float(np.average((dense(rows.values) ** -2).sum(1), weights=rows.weights)) / 24
+    return 0.0
+
+
+@dataclass(frozen=True)
+class Fitted:
+    mixture: Mixture
+    problem: Problem
+    labels: np.ndarray
+
+
+def quick_mixture(rows: Rows, clusters: int, seed: int, blur: float, starts: int) -> Fitted:
+    """A mixture that is good enough to compare with others."""
+    problem = problem_of(rows)
+    count = starts if clusters > 1 else 1
+    best = best_of(restarts(rows, problem, clusters, seed, Settings(count, max_iter=30, tol=1e-3)))
+    start = starting_mixture(rows, problem, best.centres, best.objective + blur * problem.mass, best.labels)
+    return Fitted(refine(rows, problem, start, _EM_STEPS, _SMALL_GAIN / len(rows), blur=blur), problem, best.labels)
+
+
+def parameter_cost(rows: Rows, fitted: Fitted, sample: float) -> float:
+    """Schwarz's penalty: the log of the sample size for each parameter.
+
+    A rate is learnt from its events, so one that is seen fewer times than there are rows costs the log of that.
+    """
+    clusters, generator = len(fitted.mixture.mixing), rows.generator
+    shared = (clusters - 1 + has_scale(generator)) * math.log(sample)
+    if has_scale(generator):
+        return shared + clusters * rows.width * math.log(sample)
+    rates = fitted.problem.mean * fitted.problem.mass / rows.weights.sum()
+    if generator.kind == BINOMIAL:
+        rates = np.minimum(rates, generator.parameter - rates)
+    free = 1 - generator.sums_to_one / rows.width
+    return shared + free * clusters * float(np.log1p(np.minimum(sample * rates / clusters, sample)).sum())
+
+
+def overdispersion(rows: Rows, fitted: Fitted) -> float:
+    """Pearson's ratio of the spread of counts within clusters to what their family allows."""
+    if has_scale(rows.generator):
+        return 1.0
+    clusters, ratio, cells = len(fitted.mixture.mixing), 0.0, 0.0
+    for cluster in range(clusters):
+        members = rows.take(np.flatnonzero((fitted.labels == cluster) & (rows.masses > 0)))
+        if len(members) < 2:
+            continue
+        mean, square = members.profile.mean, members.profile.mean_square
+        allowed = mean * (1 - mean / rows.generator.parameter) if rows.generator.kind == BINOMIAL else mean
+        varies = allowed > 1e-12
+        ratio += ((square - mean**2)[varies] / allowed[varies]).sum() * members.masses.sum() / members.weights.mean()
+        cells += (len(members) - 1) * (varies.sum() - rows.generator.sums_to_one)
+    return ratio / cells if cells > 0 and ratio > 0 else 1.0

@@ -1,0 +1,171 @@
+"""A table as a matrix of numbers to cluster, with a note for everything that was changed or left out."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from infometer.bregman.profile import profile_of
+from infometer.bregman.rows import as_matrix
+from infometer.errors import InputError
+from infometer.render.view import counted, listed
+from infometer.sources import cleaning
+from infometer.sources.sparse import SparseStorage
+from infometer.sources.storage import ArrayStorage
+from infometer.sources.table import Table
+from infometer.sources.values import Levels
+
+_MOST_LEVELS = 30
+_NUMBERS_PER_LABEL = 4
+_FEWEST_FOR_PATTERN = 20
+_MOSTLY_ZERO = 0.25
+_KEY_NAME = re.compile(r"(?i:(.*[\W_])?(id|key|index))|.*[a-z]I[dD]")
+
+
+@dataclass(frozen=True)
+class Features:
+    values: Any
+    """The columns of numbers, then an indicator for each level of the categories."""
+    names: list[str]
+    numbers: int
+    """How many of the columns are not indicators."""
+    usable: np.ndarray
+    """Which of the table's rows in use are in `values`."""
+    described: list[str]
+    """The table's columns by which clusters may be described."""
+
+
+def _plain_numbers(table: Table, names: list[str]) -> tuple[list[str], list[Any]]:
+    """The columns that can be fetched together, and their blocks."""
+    storage, groups, blocks = table.storages[0], defaultdict(list), []
+    wanted = set(names) - set(table.reading.text_columns)
+    for position, name in enumerate(storage.names):
+        if name in wanted and storage.number_types[position] is not None:
+            groups[storage.number_types[position]].append(position)
+    codes = cleaning.numeric_codes(table.reading.na_values)
+    for positions in groups.values():
+        if isinstance(storage, SparseStorage):
+            if 0 in codes:
+                raise InputError("Zeros of a sparse matrix cannot be clustered as missing. Take 0 out of `na_values`.")
+            whole = len(positions) == len(storage.names)
+            block = as_matrix(storage.matrix if whole else storage.block(positions))
+            block = type(block)((cleaning.without_codes(block.data, codes), block.indices, block.indptr), block.shape)
+        else:
+            block = cleaning.without_codes(storage.numbers(positions), codes).T
+        blocks.append(block if table.kept is None else block[table.kept])
+    return [storage.names[position] for positions in groups.values() for position in positions], blocks
+
+
+def _joined(blocks: list[Any]) -> Any:
+    if len(blocks) == 1:
+        return as_matrix(blocks[0])
+    return as_matrix(sparse.hstack(blocks) if any(map(sparse.issparse, blocks)) else np.hstack(blocks))
+
+
+def _numbers_rows(name: str, values: np.ndarray) -> bool:
+    """Whole numbers that never repeat, and either leave no gaps or have a key's name."""
+    if len(values) < _FEWEST_FOR_PATTERN or (values != np.rint(values)).any():
+        return False
+    return bool(np.ptp(values) == len(values) - 1 or _KEY_NAME.fullmatch(name)) and len(np.unique(values)) == len(
+        values
+    )
+
+
+def _indicators(name: str, column: Levels) -> tuple[list[str], np.ndarray]:
+    labels = ["(missing)", *column.labels.to_list()]
+    order = np.append(0, column.order().astype(np.int64) + 1)
+    codes = column.codes.astype(np.int64) + 1
+    counts = np.bincount(codes, minlength=len(labels))[order]
+    common = order[np.sort(np.argsort(-counts, kind="stable")[: min(_MOST_LEVELS, np.count_nonzero(counts))])]
+    found, names = codes[:, None] == common, [f"{name}={labels[code]}" for code in common]
+    if (rare := ~found.any(1)).any():
+        found, names = np.column_stack([found, rare]), [*names, f"{name}=(other)"]
+    return names, found.astype(np.float64)
+
+
+def _gaps(values: Any) -> tuple[np.ndarray, np.ndarray, Any]:
+    """The row and the column of each missing value, and an index of them into the stored cells."""
+    if not sparse.issparse(values):
+        rows, columns = np.nonzero(np.isnan(values))
+        return rows, columns, (rows, columns)
+    at = np.flatnonzero(np.isnan(values.data))
+    return np.searchsorted(values.indptr, at, "right") - 1, values.indices[at], at
+
+
+def _filled(values: Any) -> Any:
+    """Each column's mean in place of its missing values, rounded in a column of whole numbers."""
+    values = values.copy()
+    cells, (_, columns, at) = values.data if sparse.issparse(values) else values, _gaps(values)
+    cells[at] = 0
+    present = values.shape[0] - np.bincount(columns, minlength=values.shape[1])
+    means = values.sum(axis=0, dtype=np.float64) / np.maximum(present, 1)
+    whole = abs(values - (values.rint() if sparse.issparse(values) else np.rint(values))).sum(axis=0) == 0
+    cells[at] = np.where(whole, np.rint(means), means)[columns]
+    return values
+
+
+def features_of(table: Table, names: list[str], chosen: bool, mix: bool, notes: list[str]) -> Features:
+    """`chosen` says that the user named the columns; `mix` that categories may join numbers unasked."""
+    (numeric, blocks), categories, aside = _plain_numbers(table, names), {}, defaultdict(list)
+    fetched = set(numeric)
+    for name in (name for name in names if name not in fetched):
+        column = table.column(name)
+        if isinstance(column, Levels):
+            distinct, present = len(np.unique(column.codes)), np.count_nonzero(column.codes >= 0)
+            if column.problem or distinct == 1:
+                aside["nothing to compare"].append(name)
+            elif distinct > max(present / 2, _FEWEST_FOR_PATTERN) or distinct == table.length > 7:
+                aside["identifiers"].append(name)
+            else:
+                categories[name] = column
+        elif column.time_type is not None and not chosen:
+            aside["dates and times; name them in `columns` to use them"].append(name)
+        else:
+            numeric.append(name)
+            blocks.append(column.values[:, None])
+    values = _joined(blocks) if blocks else np.empty((table.length, 0))
+    rows, columns, _ = _gaps(values)
+    keep = np.bincount(columns, minlength=len(numeric)) < table.length
+    aside["nothing to compare"] += [numeric[at] for at in np.flatnonzero(~keep)]
+    if not (chosen or sparse.issparse(values) or isinstance(table.storages[0], ArrayStorage)):
+        for at in (at for at, name in enumerate(numeric) if _numbers_rows(name, values[:, at])):
+            keep[at] = False
+            aside["identifiers"].append(numeric[at])
+    if not keep.all():
+        values, numeric = as_matrix(values[:, keep]), [name for name, kept in zip(numeric, keep, strict=True) if kept]
+        rows, columns, _ = _gaps(values)
+    described = [*numeric, *categories]
+    if numeric and not chosen and (not mix or len(numeric) >= _NUMBERS_PER_LABEL * len(categories)):
+        passive = [name for name in categories if name not in table.reading.text_columns]
+        aside["text among numbers; name it in `categorical` to use it"] = passive
+        categories = {name: column for name, column in categories.items() if name not in passive}
+    notes += [f"Not used to form clusters ({why}): {listed(each)}." for why, each in aside.items() if each]
+    if not numeric and not categories:
+        raise InputError(f"No column is left to cluster on. {notes[-1]}")
+
+    gaps = np.bincount(rows, minlength=table.length) + sum(column.codes < 0 for column in categories.values())
+    usable = gaps == 0 if table.drop_missing else gaps < len(numeric) + len(categories)
+    if not usable.any():
+        raise InputError('Every row has a missing value. Use missing="keep", or leave out the emptiest columns.')
+    if len(rows) and not table.drop_missing:
+        where = listed([numeric[at] for at in np.unique(columns)])
+        notes.append(f"Filled {counted(len(rows), 'missing value')} with the column's mean, in {where}.")
+        values = _filled(values)
+    coded = [_indicators(name, column) for name, column in categories.items()]
+    if coded:
+        notes.append(f"Each level became a column of 0 and 1: {listed(list(categories))}.")
+        values = _joined([values, *(block for _, block in coded)])
+    if not usable.all():
+        notes.append(f"{counted(int((~usable).sum()), 'row')} with missing values got no cluster.")
+        values = values[usable]
+    if not sparse.issparse(values) and values.shape[1] > 100 and np.count_nonzero(values) < _MOSTLY_ZERO * values.size:
+        values = as_matrix(sparse.csr_array(values))
+    return Features(values, [*numeric, *(name for each, _ in coded for name in each)], len(numeric), usable, described)
+
+
+def varying(features: Features) -> np.ndarray:
+    profile = profile_of(features.values, np.ones(features.values.shape[0]))
+    return (profile.low < profile.high) | ~np.isfinite(profile.mean)

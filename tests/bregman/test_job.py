@@ -1,0 +1,87 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import io, sparse
+from sklearn.metrics import adjusted_rand_score
+
+from infometer import InputError
+from infometer.bregman.stability import agreement
+from infometer.cli.cluster import cluster as command
+from infometer.jobs.cluster import cluster
+from infometer.jobs.suggest import suggest_divergence
+from tests.bregman.mixtures import FAMILIES, draw
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_family_and_number_of_clusters_are_found(family):
+    values, labels, own = draw(family, 0, columns=12)
+    result = cluster(values)
+    assert (result.divergence, result.table.height) == (own["divergence"], 3)
+    assert adjusted_rand_score(labels, result.labels) > 0.8
+
+
+def test_trials_are_found_and_noise_is_one_cluster(tmp_path):
+    suggestion = suggest_divergence(draw("binomial", 0)[0])
+    assert suggestion.parameters == {"trials": 10}
+    assert "10 trials" in repr(suggestion)
+    suggestion.save(tmp_path / "evidence.png")
+    assert cluster(np.random.default_rng(0).normal(size=(300, 4))).table["size"].to_list() == [300]
+
+
+def test_messy_table(tmp_path):
+    random, groups = np.random.default_rng(0), np.arange(200) % 2
+    small = random.normal(groups * 0.01, 0.001, (3, 200))
+    small[0, 5] = np.nan
+    columns = {f"$small{at}": column for at, column in enumerate(small)}
+    frame = pl.DataFrame({"id": np.arange(200), "noise": random.normal(0, 1e6, 200), **columns, "same": 7})
+    result = cluster(frame.with_columns(cluster=pl.Series(["a", "b"]).gather(groups)), 2, soft=True)
+    assert adjusted_rand_score(groups, result.labels) == 1
+    assert set(result.table["defining_columns"][0]) == {*columns, "cluster"}
+    assert result.centers[:, result.features.index("same")].tolist() == [7, 7]
+    assert result.labelled().columns[-3:] == ["cluster", "cluster_", "probability"]
+    assert json.loads(result.to_json())["labels"] == result.labels.tolist()
+    result.save(tmp_path / "clusters.png")
+    assert np.flatnonzero(cluster(frame, 2, missing="drop").labels < 0).tolist() == [5]
+
+
+def test_sparse_rows_weights_and_empty_rows():
+    values, labels, _ = draw("multinomial", 0, 600, 40)
+    values[3], weights = 0, np.arange(600) % 5
+    plain, thin = (cluster(each, 3, "kl", weights=weights) for each in (values, sparse.csc_array(values)))
+    assert np.array_equal(plain.labels, thin.labels)
+    assert np.array_equal(used := thin.labels >= 0, (weights > 0) & values.any(1))
+    assert adjusted_rand_score(labels[used], thin.labels[used]) > 0.95
+    assert thin.table["size"].sum() == weights[used].sum()
+
+
+def test_labels_stay_beside_their_rows(tmp_path):
+    lines = [f"{at:04},{10 * (at % 2) + at / 1000:.4f},{5 * (at % 2)}.50" for at in range(40)]
+    (tmp_path / "in.csv").write_text("\n".join(["code,x,y", *lines[:7], "ragged,1", *lines[7:]]))
+    command([str(tmp_path / "in.csv")], k=2, labels_output=str(tmp_path / "out.csv"))
+    written = [line.rsplit(",", 1) for line in (tmp_path / "out.csv").read_text().splitlines()[1:]]
+    assert [row for row, _ in written] == lines
+    assert adjusted_rand_score(np.arange(40) % 2, [label for _, label in written]) == 1
+    with pytest.raises(InputError, match="also read as input"):
+        command([str(tmp_path / "in.csv")], labels_output=str(tmp_path / "in.csv"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"k": 0}, "k must be"), ({"k": 9}, "only 4 rows"), ({"divergence": "generalized_i"}, "Column 'b' holds -2")],
+)
+def test_bad_input(settings, message):
+    with pytest.raises(InputError, match=message):
+        cluster({"a": [1, 2, 3, 5], "b": [1, -2, 0, 3]}, **settings)
+
+
+def test_agreement():
+    labels, other = np.array([0, 0, 0, 1, 1, 1]), np.array([1, 1, 0, 0, 0, 0])
+    each, overall = agreement(labels, 2, [other])
+    assert (*each, overall) == pytest.approx((2 / 3, 3 / 4, adjusted_rand_score(labels, other)))
+
+
+def test_raw_word_counts(shared_data):
+    text = io.loadmat(shared_data / "BASEHOCK.mat")
+    assert adjusted_rand_score(text["Y"].ravel(), cluster(text["X"], 2).labels) > 0.9
