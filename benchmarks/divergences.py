@@ -46,11 +46,11 @@ def jensen_shannon(p, q, shape):
     report(f"Jensen-Shannon, {shape}", ours, "SciPy", best(lambda: threaded_cdist(p, q, "jensenshannon")), 2)
     peers = {
         "simsimd": lambda peer: peer.cdist(p, q, metric="jensenshannon", threads=CORES),
-        "jsd": lambda peer: peer.jsd_cdist(p, q),
+        "fastjsd": lambda peer: peer.jsd_matrix(p, q),
     }
     for name, work in peers.items():
         theirs = best(lambda: work(import_module(name))) if find_spec(name) else None
-        report(f"Jensen-Shannon, {shape}", ours, "fastjsd" if name == "jsd" else name, theirs, 2)
+        report(f"Jensen-Shannon, {shape}", ours, name, theirs, 2)
 
 
 def run():

@@ -18,10 +18,10 @@ def test_the_catalogue_page_is_current():
 
 
 def test_measures_lists_formulas_and_families(capsys):
-    assert run(["measures", "bregman"]) == 0
-    line = next(line for line in capsys.readouterr().out.splitlines() if "generalized_i" in line)
-    assert "p ln(p/q) − p + q" in line
-    assert "Poisson" in line
+    assert run(["measures", "generalized_i"]) == 0
+    printed = capsys.readouterr().out
+    assert "p ln(p/q) − p + q" in printed
+    assert "exponential family: Poisson" in printed
 
 
 @pytest.fixture

@@ -79,7 +79,8 @@ for _operator in ("add", "sub", "mul", "truediv"):
 def test_terms_keep_their_digits_on_nearly_equal_rows(name, settings):
     form, p = select(name, settings)[name].form, rows(9, 6)
     assert isinstance(form, Form)
-    totals = evaluate.array_totals(p[:1], p, form.terms)
+    with np.errstate(over="ignore"):
+        totals = evaluate.array_totals(p[:1], p, form.terms)
     for term in (term for term in form.terms if term.plain and term.total is Total.SUM):
         with mpmath.workdps(60):
             exact = [
@@ -137,7 +138,8 @@ def test_rows_far_from_the_origin_do_not_cancel():
 def test_own_generator_by_matrix_product():
     p = rows(12, 7)[[0, 1, 2, 5, 6, 7]]
     own = Bregman(lambda x: x * np.log(x), lambda x: np.log(x) + 1, domain=(0, np.inf))
-    np.testing.assert_allclose(pairwise(p, measure=own), pairwise(p, measure="kl"), rtol=1e-9)
+    for stored in (p, sparse.csr_array(p)):
+        np.testing.assert_allclose(pairwise(stored, measure=own), pairwise(p, measure="kl"), rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["frobenius_squared", "von_neumann", "logdet"])

@@ -85,7 +85,9 @@ def _probabilities(column: pl.Series) -> np.ndarray:
         raise InputError(f"Column {column.name!r} does not hold numbers. For raw values, use --samples A B.")
     if column.null_count():
         row = column.is_null().arg_true()[0] + 1
-        raise InputError(f"Column {column.name!r} has no value in row {row:,}. Write 0 for an outcome that never occurs.")
+        raise InputError(
+            f"Column {column.name!r} has no value in row {row:,}. Write 0 for an outcome that never occurs."
+        )
     return column.to_numpy() if column.dtype.is_float() else column.cast(pl.Float64).to_numpy()
 
 

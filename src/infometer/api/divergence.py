@@ -7,15 +7,13 @@ import numpy as np
 
 from infometer.api.operands import aligned, as_answer, is_pandas, operands, units_of
 from infometer.divergences.catalogue import Choice, is_several, select
-from infometer.divergences.checks import is_sparse
+from infometer.divergences.checks import SPARSE_CELLS_AT_ONCE, is_sparse
 from infometer.divergences.elementwise import namespace
 from infometer.divergences.evaluate import evaluate_checked
 from infometer.divergences.records import Measure
 from infometer.errors import InputError
 from infometer.measures.checks import check_weights, real_array
 from infometer.parallel import thread_count
-
-_SPARSE_CELLS_AT_ONCE = 1 << 22
 
 
 def _matching_rows(p: Any, q: Any) -> Any:
@@ -29,7 +27,7 @@ def _of_sparse_rows(p: Any, q: Any, measures: Mapping[str, Measure], threads: in
     p, q = (side if is_sparse(side) else np.atleast_2d(side) for side in (p, q))
     if max(p.ndim, q.ndim) > 2:
         raise InputError("A sparse matrix can only be compared with a vector or a matrix. Reshape the other side.")
-    step = max(_SPARSE_CELLS_AT_ONCE // p.shape[1], 1)
+    step = max(SPARSE_CELLS_AT_ONCE // p.shape[1], 1)
 
     def dense(side: Any, start: int) -> np.ndarray:
         part = side if side.shape[0] == 1 else side[start : start + step]
@@ -81,7 +79,9 @@ def divergence(
         thread_count(threads)
     sides = operands(p, _matching_rows(p, q), ("p", "q"), measures.values(), normalize)
     leading = [tuple(side.shape[: -sides.axes]) for side in (sides.p, sides.q)]
-    if leading[0] != leading[1] and any(a != b and 1 not in (a, b) for a, b in zip(*map(reversed, leading), strict=False)):
+    if leading[0] != leading[1] and any(
+        a != b and 1 not in (a, b) for a, b in zip(*map(reversed, leading), strict=False)
+    ):
         raise InputError(
             f"The shapes {tuple(sides.p.shape)} and {tuple(sides.q.shape)} do not broadcast. "
             "To compare every row with every row, use im.pairwise."

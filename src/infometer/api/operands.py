@@ -114,7 +114,9 @@ def _in_one_library(p: Any, q: Any) -> tuple[Any, Any, Any]:
 def _check_shapes(p: Any, q: Any, names: tuple[str, str], axes: int) -> None:
     for side, what in zip((p, q), names, strict=True):
         if side.ndim < axes or not all(side.shape[-axes:]):
-            item = "a matrix, or a stack of matrices" if axes == 2 else "a vector with at least one cell, or rows of them"
+            item = (
+                "a matrix, or a stack of matrices" if axes == 2 else "a vector with at least one cell, or rows of them"
+            )
             raise InputError(f"{what} has shape {tuple(side.shape)}. It must be {item}.")
     if p.shape[-axes:] != q.shape[-axes:]:
         sizes = [" × ".join(map(str, side.shape[-axes:])) for side in (p, q)]

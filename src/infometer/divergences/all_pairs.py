@@ -110,7 +110,9 @@ def _block_shape(rows: int, columns: int, cells: int, square: bool) -> tuple[int
     return (side, side) if square else (side * max(side // max(columns, 32), 1), side * max(side // max(rows, 32), 1))
 
 
-def all_pairs(p: Any, q: Any, measures: Mapping[str, Measure], threads: int | None, dtype: Any) -> dict[str, np.ndarray]:
+def all_pairs(
+    p: Any, q: Any, measures: Mapping[str, Measure], threads: int | None, dtype: Any
+) -> dict[str, np.ndarray]:
     """Bound measures, in nats, of rows that passed `checked`: both dense or both sparse."""
     height, width = p.shape[0], q.shape[0]
     results = {name: np.empty((height, width), dtype) for name in measures}

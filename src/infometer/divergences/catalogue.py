@@ -10,7 +10,7 @@ from infometer.divergences.csiszar import FDivergence
 from infometer.divergences.elementwise import sqrt
 from infometer.divergences.generators import Generator
 from infometer.divergences.parameters import ANY_ORDER, TRIALS, Parameter, refuse_unused
-from infometer.divergences.records import Form, Measure, Whole
+from infometer.divergences.records import Measure, Whole
 from infometer.errors import InputError, unknown_name
 
 Choice = str | Measure | Generator | FDivergence

@@ -1,5 +1,5 @@
 """The 56 measures in Cha (2007), "Comprehensive survey on distance/similarity measures between
-probability density functions", in its order and its eight families plus the vicissitude one.
+probability density functions", in its order and by its families.
 
 Formulas use Δ = |p − q|, lo = min(p, q), hi = max(p, q), m = (p + q)/2 and BC = Σ√(pq).
 """

@@ -1,7 +1,7 @@
 """Whether input suits the measures that were asked for."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from infometer.divergences.records import Measure, Whole
 from infometer.errors import InputError
 
 LARGEST_VALUE = 1e300
+SPARSE_CELLS_AT_ONCE = 1 << 22
 _SUM_TOLERANCE = 1e-5
 
 
@@ -26,6 +27,15 @@ def is_true(condition: Callable[[], Any]) -> bool:
 
 def is_sparse(rows: Any) -> bool:
     return hasattr(rows, "tocsr")
+
+
+def _dense_blocks(rows: Any) -> Iterator[Any]:
+    if not is_sparse(rows):
+        yield rows
+        return
+    step = max(SPARSE_CELLS_AT_ONCE // rows.shape[1], 1)
+    for start in range(0, rows.shape[0], step):
+        yield rows[start : start + step].toarray()
 
 
 def row_sums(rows: Any) -> Any:
@@ -68,8 +78,15 @@ def _check_entries(rows: Any, what: str, rules: dict[Domain, str], labels: Seque
             raise InputError(f"{what} holds {value:g} at {place}. {who} needs {domain.words}. {remedy}")
 
 
+def _sums_in_order(rows: Any) -> Any:
+    """Added from left to right, so that a row has the same sum to the last bit whether dense or sparse."""
+    if is_sparse(rows):
+        return np.bincount(rows.tocoo().row, rows.data, rows.shape[0])
+    return np.cumsum(rows, axis=-1)[..., -1].copy() if is_numpy(rows) else row_sums(rows)
+
+
 def _normalized(rows: Any, what: str) -> Any:
-    sums = row_sums(rows)
+    sums = _sums_in_order(rows)
     if is_true(lambda: sums == 0):
         raise InputError(f"{_row_name(what, _first(sums == 0))} is all zero, so it cannot be normalized. Leave it out.")
     if not is_sparse(rows):
@@ -125,5 +142,6 @@ def checked(
             _check_scale(rows, what, strictest)
         for measure in measures:
             if isinstance(measure.form, Whole) and measure.form.check:
-                measure.form.check(rows, what)
+                for block in _dense_blocks(rows):
+                    measure.form.check(block, what)
     return rows

@@ -174,7 +174,10 @@ def binomial(trials: float) -> dict[str, Any]:
         "binomial",
         lambda p, q, n: _one_outcome(p, q, p - q) + _one_outcome(n - p, n - q, q - p),
         split=Split(
-            lambda p, n: x_log_x(p) + x_log_x(n - p), lambda q, n: -n * log(n - q), itself, lambda q, n: log((n - q) / q)
+            lambda p, n: x_log_x(p) + x_log_x(n - p),
+            lambda q, n: -n * log(n - q),
+            itself,
+            lambda q, n: log((n - q) / q),
         ),
         parameter=trials,
     )

@@ -96,7 +96,10 @@ class SparsePairs:
             p_rows, q_rows = np.mgrid[rows, columns]
             return self.listed([term], p_rows.ravel(), q_rows.ravel()).reshape(height, width)
         p, q = self._entries(0, rows), self._entries(1, columns)
-        p_alone, q_alone = _limits(term.q_zero, p.values, term.parameter), _limits(term.p_zero, q.values, term.parameter)
+        p_alone, q_alone = (
+            _limits(term.q_zero, p.values, term.parameter),
+            _limits(term.p_zero, q.values, term.parameter),
+        )
         firsts, lasts = q.cells.searchsorted(p.cells, "left"), q.cells.searchsorted(p.cells, "right")
         block, shared = np.zeros(height * width), np.zeros(height * width, np.int64)
         found, entry = np.empty((2, _BUFFER), np.int64), 0
@@ -108,7 +111,10 @@ class SparsePairs:
             if term.infinite_at_zero:
                 np.add.at(shared, places, 1)
         block, shared = block.reshape(height, width), shared.reshape(height, width)
-        of_p, of_q = np.bincount(p.rows, p_alone, height).astype(float), np.bincount(q.rows, q_alone, width).astype(float)
+        of_p, of_q = (
+            np.bincount(p.rows, p_alone, height).astype(float),
+            np.bincount(q.rows, q_alone, width).astype(float),
+        )
         lost = (of_p.any() or of_q.any()) and add_parts(block, of_p, of_q, abs(of_p), abs(of_q))
         if term.q_zero == np.inf:
             block[shared < self._sizes[0][rows, None]] = np.inf

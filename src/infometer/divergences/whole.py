@@ -29,7 +29,9 @@ def _squares_split(p: np.ndarray, q: np.ndarray) -> tuple[Any, Any, Any, Any]:
 
 
 def mahalanobis(matrix: Any) -> dict[str, Any]:
-    generator = generator_for("mahalanobis_squared", matrix=matrix.detach().cpu() if hasattr(matrix, "detach") else matrix)
+    generator = generator_for(
+        "mahalanobis_squared", matrix=matrix.detach().cpu() if hasattr(matrix, "detach") else matrix
+    )
 
     def between(p: Any, q: Any) -> Any:
         gap, xp = p - q, namespace(p)
@@ -37,7 +39,11 @@ def mahalanobis(matrix: Any) -> dict[str, Any]:
             return (generator.mapped(gap) ** 2).sum(-1)
         from array_api_compat import device
 
-        own = xp.astype(matrix, p.dtype) if hasattr(matrix, "detach") else xp.asarray(matrix, dtype=p.dtype, device=device(p))
+        own = (
+            xp.astype(matrix, p.dtype)
+            if hasattr(matrix, "detach")
+            else xp.asarray(matrix, dtype=p.dtype, device=device(p))
+        )
         return maximum(xp.sum((gap @ own) * gap, axis=-1), 0.0)
 
     def split(p: np.ndarray, q: np.ndarray) -> tuple[Any, Any, Any, Any]:
@@ -63,7 +69,9 @@ def own_bregman(generator: Generator) -> Whole:
         direct = at_p - at_q - tangent
         # For close rows, integrating the change of slope keeps digits that the definition loses.
         integral = sum(along_gap(generator.gradient(q + point * gap) - slope) for point in _GAUSS_POINTS) / 2
-        rounding = 16 * _epsilon(direct) * (abs(at_p) + abs(at_q) + xp.sum(abs(where(gap == 0, 0.0, slope * q)), axis=-1))
+        rounding = (
+            16 * _epsilon(direct) * (abs(at_p) + abs(at_q) + xp.sum(abs(where(gap == 0, 0.0, slope * q)), axis=-1))
+        )
         return maximum(where((abs(integral - direct) <= rounding) & (direct < inf), integral, direct), 0.0)
 
     def split(p: np.ndarray, q: np.ndarray) -> tuple[Any, Any, Any, Any]:
@@ -73,7 +81,9 @@ def own_bregman(generator: Generator) -> Whole:
     def check(rows: Any, what: str) -> None:
         slope = generator.gradient(rows)
         if tuple(np.shape(slope)) != tuple(rows.shape):
-            raise InputError(f"gradient turned shape {tuple(rows.shape)} into {np.shape(slope)}. It must keep the shape.")
+            raise InputError(
+                f"gradient turned shape {tuple(rows.shape)} into {np.shape(slope)}. It must keep the shape."
+            )
         if is_true(lambda: ~(abs(generator.total(rows)) < inf)) or is_true(lambda: slope != slope):
             raise InputError(
                 f"phi is not finite, or gradient is NaN, for some values of {what}. "
@@ -101,7 +111,9 @@ def _require(definite: bool) -> Any:
         else:
             values = xp.linalg.eigvalsh(matrices)
             if is_true(lambda: values < -_noise(values)):
-                raise InputError(f"{what} has a negative eigenvalue. This measure needs positive semidefinite matrices.")
+                raise InputError(
+                    f"{what} has a negative eigenvalue. This measure needs positive semidefinite matrices."
+                )
 
     return check
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from itertools import groupby
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LEGEND = "Δ = |p − q|, lo = min(p, q), hi = max(p, q), m = (p + q)/2, BC = Σ√(pq), and n is the number of cells."
+_TEXT_WIDTH = 56
 _FLAGS = {
     "f_divergence": "f-divergence",
     "bregman": "Bregman",
@@ -26,7 +28,9 @@ _FLAGS = {
 
 
 def _name(row: dict[str, Any]) -> str:
-    return ", ".join(filter(None, (row["name"], row["short_names"]))) + (f" ({row['parameter']})" * bool(row["parameter"]))
+    return ", ".join(filter(None, (row["name"], row["short_names"]))) + (
+        f" ({row['parameter']})" * bool(row["parameter"])
+    )
 
 
 def _properties(row: dict[str, Any]) -> str:
@@ -38,14 +42,16 @@ def _by_family(table: pl.DataFrame) -> Any:
     return groupby(table.iter_rows(named=True), lambda row: row["family"])
 
 
+def _lines(row: dict[str, Any]) -> list[list[Any]]:
+    """One fact to a line, so that a narrow terminal cuts no formula short."""
+    family = row["exponential_family"] and f"exponential family: {row['exponential_family']}"
+    remarks = [*wrap(_properties(row), _TEXT_WIDTH), *wrap(family or ""), *wrap(row["note"], _TEXT_WIDTH)]
+    return [[_name(row), row["formula"]], *(["", f"  {remark}"] for remark in remarks)]
+
+
 def catalogue_view(table: pl.DataFrame) -> View:
-    sections = [
-        Section(family, [[_name(row), row["formula"], _properties(row), row["exponential_family"] or ""] for row in rows])
-        for family, rows in _by_family(table)
-    ]
-    notes = [f"{name}: {note}" for name, note in table.select("name", "note").rows() if note and len(table) <= 12]
-    header = ["measure", "formula", "properties", "exponential family"]
-    return View(["Measures, by family"], header, set(), sections, [LEGEND, *notes])
+    sections = [Section(family, [line for row in rows for line in _lines(row)]) for family, rows in _by_family(table)]
+    return View(["Measures, by family"], ["measure", "formula and properties"], set(), sections, [LEGEND])
 
 
 def catalogue_page(table: pl.DataFrame) -> str:
@@ -68,7 +74,14 @@ def catalogue_page(table: pl.DataFrame) -> str:
         lines += ["", f"## {family}", "", "| Name | Formula | Properties | Values | Exponential family | Note |"]
         lines.append("|---" * 6 + "|")
         for row in rows:
-            cells = [_name(row), row["formula"], _properties(row), row["domain"], row["exponential_family"], row["note"]]
+            cells = [
+                _name(row),
+                row["formula"],
+                _properties(row),
+                row["domain"],
+                row["exponential_family"],
+                row["note"],
+            ]
             lines.append(f"| {' | '.join(cell or '' for cell in cells)} |")
     return "\n".join([*lines, ""])
 
@@ -87,7 +100,11 @@ def values_view(table: pl.DataFrame, heading: str) -> View:
 
 def plot_values(table: pl.DataFrame, ax: Axes | None) -> Figure:
     ax, figure = canvas(ax, 7, 1 + 0.32 * len(table))
-    bars = ax.barh(range(len(table)), [0 if math.isinf(value) else value for value in table["value"]])
+    beyond = 1.2 * max([value for value in table["value"] if 0 < value < math.inf], default=1)
+    bars = ax.barh(range(len(table)), [min(value, beyond) for value in table["value"]])
+    for bar, infinite in zip(bars, table["is_infinite"], strict=True):
+        if infinite:
+            bar.set(fill=False, hatch="//", edgecolor="C0")
     labels = [f"{_value(value)} {unit or ''}" for value, unit in table.select("value", "unit").rows()]
     ax.bar_label(bars, labels, padding=4)
     ax.margins(x=0.25)
