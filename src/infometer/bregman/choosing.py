@@ -79,7 +79,10 @@ class _Contest:
 
     def __init__(self, given: Rows, clusters: int | None, whole: bool, seed: int) -> None:
         random, varies = np.random.default_rng(seed), np.flatnonzero(given.profile.low < given.profile.high)
-        self.columns = np.sort(random.permutation(varies)[:_COLUMNS_FOR_FAMILY])
+        self.columns = varies
+        if len(varies) > _COLUMNS_FOR_FAMILY:  # Columns that are nearly all 0 look alike to every family of counts.
+            filled = np.asarray((given.values != 0).sum(axis=0))[varies]
+            self.columns = np.sort(random.choice(varies, _COLUMNS_FOR_FAMILY, replace=False, p=filled / filled.sum()))
         every = merged(given)
         sample = every.sample(min(_ROWS_FOR_FAMILY, _CELLS_FOR_FAMILY // len(self.columns)), random)
         self.values, self.weights = dense(sample.values[:, self.columns]), sample.weights
@@ -151,7 +154,7 @@ def compare_families(
     entries: list[tuple[str, str, bool, str]] = [
         ("Gaussian", "squared_euclidean", True, ""),
         ("Poisson", "generalized_i", counts, "needs counts"),
-        ("multinomial", "kl", counts and several and contest.values.any(), "needs counts in several columns"),
+        ("multinomial", "kl", counts and several and bool(contest.values.any()), "needs counts in several columns"),
         ("gamma", "itakura_saito", low > 0, "needs positive numbers"),
         ("Bernoulli", "logistic", counts and high == 1, "needs zeros and ones"),
     ]
@@ -164,7 +167,8 @@ def compare_families(
         judged.append(contest.judge("Gaussian, scaled columns", standard, len(contest.columns) - 1))
     if counts and 1 < high <= _MOST_TRIALS:
         trials = contest.trials(float(high))
-        binomial = contest.judge("binomial", Space(generator_for("binomial", trials=trials)), 1)
+        # The trials are paid for twice, so that a near tie goes to the Poisson, which has no ceiling.
+        binomial = contest.judge("binomial", Space(generator_for("binomial", trials=trials)), 2)
         judged.append(replace(binomial, note=f"{trials:g} trials"))
     else:
         why = f"needs counts whose highest is 2 to {_MOST_TRIALS:,}"
@@ -180,11 +184,11 @@ def compare_counts(rows: Rows, whole: bool, seed: int = 0, most: int = MOST_CLUS
     every = merged(rows)
     sample = every.sample(_ROWS_FOR_K, np.random.default_rng(seed))
     size, blur = _sample_size(sample, every), rounding_blur(sample) if whole else 0.0
-    # Amounts in arbitrary units are not counts: their spread is all that says how precise they are.
     fits: dict[int, tuple[float, float, float]] = {}
 
     def criteria() -> dict[int, float]:
         excess = min(each[2] for each in fits.values())
+        # Amounts in arbitrary units are not counts: their spread is all that says how precise they are.
         excess = max(excess, 1.0) if whole else excess
         return {count: cost - 2 * size * fit / excess for count, (fit, cost, _) in fits.items()}
 

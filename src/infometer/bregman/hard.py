@@ -102,7 +102,7 @@ def search(
     clusters: int,
     seed: int,
     smoothing: float | str = "auto",
-    settings: Settings = Settings(),  # noqa: B008
+    settings: Settings = Settings(),
     watch: Callable[[Iterator[Partition]], Iterable[Partition]] = iter,
 ) -> tuple[Problem, Partition, list[Partition]]:
     """The best partition that can be found, and those of the separate starts."""

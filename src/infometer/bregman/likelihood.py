@@ -14,6 +14,7 @@ from infometer.bregman.rows import BLOCK_CELLS, Rows, dense
 from infometer.divergences.generators import BINOMIAL, BURG, ENTROPY, SQUARE
 
 _EM_STEPS = 25
+_BINS_OF_TOTALS = 16
 # Stop once a step gains this little log-likelihood in all; criteria that differ by less are ties anyway.
 _SMALL_GAIN = 0.3
 
@@ -38,16 +39,18 @@ def log_base(rows: Rows) -> np.ndarray:
 
 
 def log_likelihood_of_totals(sizes: np.ndarray, weights: np.ndarray) -> float:
-    """A multinomial says nothing of the rows' totals. They get one negative binomial, or none if constant."""
+    """A multinomial says nothing of the rows' totals. They get a negative binomial or, if better, a histogram."""
     mean = np.average(sizes, weights=weights)
     variance = np.average((sizes - mean) ** 2, weights=weights)
     if variance < 1e-9:
         return 0.0
     shape = mean**2 / max(variance - mean, 1e-6 * mean)
     logs = special.gammaln(sizes + shape) - math.lgamma(shape) - special.gammaln(sizes + 1)
-    return float(
-        np.average(logs - shape * math.log1p(mean / shape) - sizes * math.log1p(shape / mean), weights=weights)
-    )
+    smooth = np.average(logs - shape * math.log1p(mean / shape) - sizes * math.log1p(shape / mean), weights=weights)
+    edges = np.unique(np.rint(np.geomspace(sizes.min() + 1, sizes.max() + 2, _BINS_OF_TOTALS + 1))) - 1
+    shares = np.histogram(sizes, edges - 0.5, weights=weights)[0] / weights.sum()
+    binned = special.xlogy(shares, shares / np.diff(edges)).sum()
+    return float(max(smooth, binned - len(shares) * math.log(len(sizes)) / (2 * len(sizes))))
 
 
 def rounding_blur(rows: Rows) -> float:
@@ -79,19 +82,9 @@ def quick_mixture(rows: Rows, clusters: int, seed: int, blur: float, starts: int
 
 
 def parameter_cost(rows: Rows, fitted: Fitted, sample: float) -> float:
-    """Schwarz's penalty: the log of the sample size for each parameter.
-
-    A rate is learnt from its events, so one that is seen fewer times than there are rows costs the log of that.
-    """
-    clusters, generator = len(fitted.mixture.mixing), rows.generator
-    shared = (clusters - 1 + has_scale(generator)) * math.log(sample)
-    if has_scale(generator):
-        return shared + clusters * rows.width * math.log(sample)
-    rates = fitted.problem.mean * fitted.problem.mass / rows.weights.sum()
-    if generator.kind == BINOMIAL:
-        rates = np.minimum(rates, generator.parameter - rates)
-    free = 1 - generator.sums_to_one / rows.width
-    return shared + free * clusters * float(np.log1p(np.minimum(sample * rates / clusters, sample)).sum())
+    """Schwarz's penalty: the log of the sample size for each parameter."""
+    each = rows.width + 1 - rows.generator.sums_to_one
+    return (len(fitted.mixture.mixing) * each - 1 + has_scale(rows.generator)) * math.log(sample)
 
 
 def overdispersion(rows: Rows, fitted: Fitted) -> float:

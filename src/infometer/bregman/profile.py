@@ -59,6 +59,6 @@ def profile_of(values: Any, weights: np.ndarray, threads: int | None = None) -> 
         _scan(read_only(values[span]), read_only(weights[span]), found)
         return found
 
-    parts = np.array(list(thread_map(scan, spans(*values.shape, _CELLS_PER_TASK), threads)))
+    parts = np.array(list(thread_map(scan, spans(len(values), values.shape[1], _CELLS_PER_TASK), threads)))
     with np.errstate(invalid="ignore"):
         return Profile(parts[:, 0].sum(0) / total, parts[:, 1].sum(0) / total, parts[:, 2].min(0), parts[:, 3].max(0))

@@ -22,7 +22,7 @@ def _draw(chances: np.ndarray, count: int, random: np.random.Generator) -> np.nd
 
 
 def random_rows(rows: Rows, problem: Problem, clusters: int, random: np.random.Generator) -> np.ndarray:
-    repeats = np.count_nonzero(rows.masses) < clusters
+    repeats = bool(np.count_nonzero(rows.masses) < clusters)
     return _seeds(rows, problem, random.choice(len(rows), clusters, repeats, rows.masses / rows.masses.sum()))
 
 

@@ -45,14 +45,15 @@ def plot_clusters(rows: Rows, labels: np.ndarray, names: list[str], table: pl.Da
     ax, figure = canvas(ax, 9.5, 5.5)
     points, axes = _map(rows, names)
     size = float(np.clip(12_000 / len(rows), 5, 28))
-    ax.scatter(*points[labels >= table.height, :2].T, s=size, color=PALE, linewidths=0)
+    rest = points[labels >= table.height]
+    ax.scatter(rest[:, 0], rest[:, 1], s=size, color=PALE, linewidths=0)
     for row in table.iter_rows(named=True):
         at = row["cluster"]
         own = points[labels == at, :2]
         words = textwrap.shorten(f"{at}: {row['size']:,} rows. {defined_by(row, 2)}", 70, placeholder="…")
         colour, shape = _COLOURS[at % len(_COLOURS)], _SHAPES[at // len(_COLOURS) % len(_SHAPES)]
         label = textwrap.fill(words, 36) if at < _MOST_IN_LEGEND else None
-        ax.scatter(*own.T, s=size, color=colour, marker=shape, alpha=0.75, linewidths=0, label=label)
+        ax.scatter(own[:, 0], own[:, 1], s=size, color=colour, marker=shape, alpha=0.75, linewidths=0, label=label)
         if len(own):
             box = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": colour, "alpha": 0.9}
             ax.annotate(str(at), tuple(np.median(own, 0)), color=INK, ha="center", va="center", bbox=box)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import ClassifierTags
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from infometer.bregman import hard
@@ -70,7 +71,7 @@ class BregmanMixture(DensityMixin, BregmanEstimator):
 
     def __init__(
         self,
-        n_components: int = 1,
+        n_components: int = 2,
         *,
         divergence: Any = "auto",
         divergence_params: dict | None = None,
@@ -89,6 +90,12 @@ class BregmanMixture(DensityMixin, BregmanEstimator):
         self.sharpness, self.tol, self.max_iter, self.n_init = sharpness, tol, max_iter, n_init
         self.init_params, self.weights_init, self.means_init = init_params, weights_init, means_init
         self.smoothing, self.random_state, self.n_jobs = smoothing, random_state, n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn's checks of sparse input read this tag from anything that has `predict_proba`.
+        tags.classifier_tags = ClassifierTags(multi_class=self.n_components != 2)
+        return tags
 
     def _given_weights(self) -> np.ndarray:
         weights = np.asarray(self.weights_init, np.float64)
