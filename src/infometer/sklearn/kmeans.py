@@ -123,7 +123,8 @@ class BregmanKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         self.inertia_, self.n_iter_ = hard.inertia(rows, problem, best), best.steps
         self.objective_history_ = np.array(best.history)
         if (found := np.count_nonzero(masses)) < self.n_clusters:
-            message = f"Only {found} of the {self.n_clusters} clusters have rows: there are too few distinct rows."
+            cause = "there are too few distinct rows" if best.converged else "max_iter was reached first"
+            message = f"Only {found} of the {self.n_clusters} clusters have rows: {cause}."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
