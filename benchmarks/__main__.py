@@ -3,7 +3,20 @@
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("rank", "accuracy", "honesty", "distribution", "knn", "beyond_normal")
+BENCHMARKS = (
+    "rank",
+    "accuracy",
+    "honesty",
+    "distribution",
+    "knn",
+    "beyond_normal",
+    "selection",
+    "panels",
+    "divergences",
+    "compare",
+    "clustering",
+    "cluster_quality",
+)
 
 for name in sys.argv[1:] or BENCHMARKS:
     print(f"\n== {name}", flush=True)

@@ -5,8 +5,9 @@ which Numba's own thread pool is not.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from numbers import Integral
 from typing import TypeVar
 
@@ -14,6 +15,8 @@ from infometer.errors import InputError
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
+
+_SECONDS_BETWEEN_LOOKS = 0.2
 
 
 def thread_count(threads: int | None) -> int:
@@ -33,6 +36,26 @@ def thread_map(work: Callable[[Task], Outcome], tasks: Sequence[Task], threads: 
         return
     pool = ThreadPoolExecutor(workers)
     try:
-        yield from pool.map(work, tasks)
+        pending = deque(pool.submit(work, task) for task in tasks)
+        while pending:
+            # Polars's signal handler resumes an endless wait, which would leave Ctrl-C unheard.
+            while not pending[0].done():
+                wait([pending[0]], _SECONDS_BETWEEN_LOOKS)
+            yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Crew:
+    """Threads that stay for many short rounds of work, in which the caller takes a share."""
+
+    def __init__(self, threads: int | None) -> None:
+        self.size = thread_count(threads)
+        self._pool = ThreadPoolExecutor(max(self.size - 1, 1))  # Its threads end when it is collected.
+
+    def run(self, work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
+        others = [self._pool.submit(work, task) for task in tasks[1:]]
+        for task in tasks[:1]:
+            work(task)
+        for other in others:
+            other.result()

@@ -38,7 +38,7 @@ def entropy(x: Any, given: Any = None, *, estimator: Any = "auto", base: float |
     variables.refuse_probabilities("x")
 
     def of(*roles: str) -> float:
-        sample = variables.sample(*roles, count_whole_numbers=works_on_counts(estimator))
+        sample = variables.sample(*roles, count_whole_numbers=works_on_counts(estimator), identifiers=True)
         if not works_on_counts(estimator):
             return float(estimator.entropy(sample))
         if sample.dimensions == 0:

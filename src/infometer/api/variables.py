@@ -83,13 +83,15 @@ class Variables:
         values = column.values[np.isfinite(column.values)]
         return bool((values == np.round(values)).all())
 
-    def sample(self, *roles: str, count_whole_numbers: bool = False, few_are_classes: bool = False) -> Sample:
+    def sample(
+        self, *roles: str, count_whole_numbers: bool = False, few_are_classes: bool = False, identifiers: bool = False
+    ) -> Sample:
         names = [name for role in roles for name in self.names[role]]
         if count_whole_numbers:
             labels = tuple(filter(self._is_countable, names))
         else:
             labels = tuple(filter(self._is_discrete, names)) if few_are_classes and len(names) == 1 else ()
-        return sample_of(replace(self.table, reading=ReadOptions(text_columns=labels)), names)
+        return sample_of(replace(self.table, reading=ReadOptions(text_columns=labels)), names, identifiers=identifiers)
 
     def refuse_probabilities(self, role: str) -> None:
         columns = [self.table.column(name) for name in self.names[role]]

@@ -16,7 +16,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
     from cyclopts import App, CycloptsError, Parameter
 
-    from infometer.cli import tables
+    from infometer.cli import catalogue, cluster, compare, tables
     from infometer.cli.output import say
 
     app = App(
@@ -25,8 +25,17 @@ def run(arguments: Sequence[str]) -> int:
         version=__version__,
         default_parameter=Parameter(negative_iterable=(), negative_none=()),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
-    for command in (tables.rank,):
+    for command in (
+        tables.rank,
+        tables.select,
+        tables.associations,
+        compare.compare,
+        cluster.cluster,
+        catalogue.divergence,
+        catalogue.measures,
+    ):
         app.command(command)
     try:
         return app(list(arguments), exit_on_error=False, print_error=False) or 0

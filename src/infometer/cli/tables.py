@@ -30,7 +30,7 @@ def rank(
     Parameters
     ----------
     data
-        A CSV, TSV, Parquet, JSON Lines or xlsx file, several, a glob, or - for standard input.
+        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, or - for standard input.
     target
         The column to explain.
     given
@@ -44,3 +44,52 @@ def rank(
     """
     settings: dict[str, Any] = {"given": given, "per_class": per_class, "weights": weights, "estimator": estimator}
     deliver(lambda: infometer.rank(data, target, **settings, **keywords(columns, reading)), data, output)
+
+
+def select(
+    data: Files,
+    /,
+    *,
+    target: Target,
+    k: Annotated[int | None, Parameter(alias="-k")] = None,
+    criterion: Literal["auto", "cmi", "jmi", "jmim", "cmim", "mrmr", "mrmr_quotient", "disr", "cife"] = "auto",
+    force: Names = (),
+    columns: ColumnOptions | None = None,
+    reading: FileOptions | None = None,
+    output: OutputOptions | None = None,
+) -> None:
+    """Choose a small panel of columns that together say the most about a target.
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, or - for standard input.
+    target
+        The column to explain.
+    k
+        The size of the panel. By default it grows until only noise is left.
+    criterion
+        The rule that picks each next column.
+    force
+        Columns that come first, whatever they add.
+    """
+    settings = keywords(columns, reading)
+    deliver(lambda: infometer.select(data, target, k, criterion, force=force, **settings), data, output)
+
+
+def associations(
+    data: Files,
+    /,
+    *,
+    columns: ColumnOptions | None = None,
+    reading: FileOptions | None = None,
+    output: OutputOptions | None = None,
+) -> None:
+    """Measure what every pair of columns shares.
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, or - for standard input.
+    """
+    deliver(lambda: infometer.associations(data, **keywords(columns, reading)), data, output)

@@ -19,6 +19,13 @@ class Scattered:
     starts: np.ndarray
     """Column `c` lists `rows[starts[c]:starts[c + 1]]`."""
 
+    def column(self, index: int, length: int) -> np.ndarray:
+        """One column's code in every row."""
+        own, listed = self.encoded.codes[index], self.rows[self.starts[index] : self.starts[index + 1]]
+        codes = np.full(length, own[0])
+        codes[listed] = own[1 : len(listed) + 1]
+        return codes
+
 
 @kernel
 def _pad(

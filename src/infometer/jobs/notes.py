@@ -19,14 +19,6 @@ _COLUMNS_COMPARED = 40
 _CODE = re.compile(r"-?9+[78]?(\.9+)?|-?(77+|88+)|-[1-9]00+|-1|255|65535|-?3276[78]|-?214748364[78]")
 
 
-def is_identifier(columns: Columns) -> np.ndarray:
-    """Labels that hardly repeat say nothing about a new row."""
-    present, distinct = columns.profiles["present"], columns.profiles["distinct"]
-    if columns.kind == "numeric":
-        return np.zeros(len(present), bool)
-    return ((distinct >= 0.95 * present) & (present >= _FEWEST_FOR_PATTERN)) | ((distinct == present) & (present > 7))
-
-
 def _missing_code(profile: np.void) -> str:
     """A suspicious-looking extreme that is repeated and stands apart from the other values."""
     for end, far in (("lowest", "highest"), ("highest", "lowest")):
@@ -60,13 +52,13 @@ def column_notes(columns: Columns, rows: int) -> list[str]:
             whole = sum(profiles[end] % 1 for end in ("lowest", "second_lowest", "second_highest", "highest")) == 0
             dense = profiles["highest"] - profiles["lowest"] < 1.5 * present
         notes[whole & dense & (distinct == present) & (present >= _FEWEST_FOR_PATTERN)] = ROW_NUMBER
-    notes[is_identifier(columns)] = IDENTIFIER
+    notes[columns.identifiers] = IDENTIFIER
     notes[(distinct == 1) & (present == rows)] = CONSTANT
     notes[present == 0] = columns.problem or EMPTY
     return notes.tolist()
 
 
-def repeated_rows_note(source: Source, names: list[str], profiles: np.ndarray) -> list[str]:
+def _repeated_rows(source: Source, names: list[str], profiles: np.ndarray) -> list[str]:
     """Copies of rows are suspicious only where the columns are too varied to repeat by chance."""
     order = sorted(range(len(names)), key=lambda at: (-profiles["distinct"][at], names[at]))[:_COLUMNS_COMPARED]
     distinct = np.maximum(profiles["distinct"][order], 1)
@@ -80,3 +72,10 @@ def repeated_rows_note(source: Source, names: list[str], profiles: np.ndarray) -
         f"About {share:.0%} of the rows repeat another row. They were all counted; if they are copies, "
         "remove them, or the intervals will be too narrow and noise will look informative."
     ]
+
+
+def table_notes(source: Source, scanned: list[Columns]) -> list[str]:
+    """What was set aside or assumed in reading the table, and what is suspicious about it as a whole."""
+    names, profiles = [name for each in scanned for name in each.names], [each.profiles for each in scanned]
+    repeats = _repeated_rows(source, names, np.concatenate(profiles))
+    return [*dict.fromkeys(source.notes), *repeats]

@@ -120,12 +120,10 @@ def rank_columns(
     else:
         batches, found = _gathered(scores.row_scores(target, names, given, estimator, lambda y: y), len(names))
     table = _table(target, batches, np.concatenate(found), shifts)
-    scanned = [name for each in batches for name in each.names]
-    repeats = notes.repeated_rows_note(target.source, scanned, np.concatenate([each.profiles for each in batches]))
     classes = len(target.joint.counts) if target.has_classes else None
     return Ranking(
         table,
-        [*sorted(set(target.source.notes), key=target.source.notes.index), *target.notes, *repeats],
+        notes.table_notes(target.source, batches) + target.notes,
         target.name,
         given,
         target.source.rows,
@@ -207,4 +205,6 @@ def _table(target: Target, batches: list[Columns], found: np.ndarray, shifts: np
     shift, has_order = pl.Series(shifts.ravel()), pl.col("kind") == "numeric"
     direction = pl.when(has_order & (shift > 0)).then(pl.lit("up")).when(has_order & (shift < 0)).then(pl.lit("down"))
     labels = pl.Series("class", target.classes).gather(code)
-    return table.select(labels, "column", direction.alias("direction"), pl.exclude("column")).sort(code, *order)
+    table = table.select(labels, "column", direction.alias("direction"), pl.exclude("column"))
+    # A marker is mostly wanted for being present, and the other classes' markers are all down in this one.
+    return table.sort(code, order[0] * pl.when(pl.col("direction") == "down").then(0.5).otherwise(1.0), *order[1:])

@@ -24,8 +24,11 @@ def rows_of(source: Source, purpose: str) -> Table:
     return source.expanded()
 
 
-def sample_of(table: Table, names: list[str], *, as_labels: bool = False) -> Sample:
-    """Some columns as one variable. A lone categorical column keeps -1 for missing."""
+def sample_of(table: Table, names: list[str], *, as_labels: bool = False, identifiers: bool = False) -> Sample:
+    """Some columns as one variable. A lone categorical column keeps -1 for missing.
+
+    Of an identifier only its presence is kept, unless `identifiers` are wanted.
+    """
     numbers, labels, spans = [], [], []
     for name in names:
         column = table.column(name)
@@ -34,7 +37,8 @@ def sample_of(table: Table, names: list[str], *, as_labels: bool = False) -> Sam
         else:
             columns, codes = table.encode_column(name)
             spans.append(int(columns.axes["bins"][0]) + 1)
-            labels.append(codes.astype(np.int64))
+            anonymous = columns.identifiers[0] and not identifiers
+            labels.append(np.where(anonymous & (codes < spans[-1] - 1), 0, codes).astype(np.int64))
     stacked = np.array(numbers, np.float64).reshape(len(numbers), table.length).T
     if len(labels) == 1:
         return Sample(stacked, np.where(labels[0] == spans[0] - 1, -1, labels[0]))

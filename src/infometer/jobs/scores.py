@@ -12,7 +12,6 @@ from infometer.estimators.classes import class_shifts, one_against_rest
 from infometer.estimators.counting import Tables
 from infometer.estimators.ladder.scoring import SCORE, confirmed, score_tables
 from infometer.estimators.samples import Sample
-from infometer.jobs.notes import is_identifier
 from infometer.jobs.samples import rows_of, sample_of
 from infometer.jobs.target import Target
 from infometer.sources.source import Columns
@@ -29,7 +28,7 @@ def presence_only(tables: Tables, identifiers: np.ndarray) -> Tables:
 
 
 def _score(columns: Columns, counted: list[Tables], most: float) -> np.ndarray:
-    if (identifiers := is_identifier(columns)).any():
+    if (identifiers := columns.identifiers).any():
         counted = [presence_only(tables, identifiers) for tables in counted]
     scores = score_tables(counted[0])
     if len(counted) > 1:
@@ -88,7 +87,7 @@ def row_scores(
     def work(batch: list[str]) -> tuple[Columns, np.ndarray]:
         column, x = table.encode_column(batch[0])[0], sample_of(table, batch)
         present = x.labels >= 0 if x.labels is not None else ~np.isnan(x.numbers[:, 0])
-        samples = [Sample(x.numbers, present.astype(np.int64)) if is_identifier(column)[0] else x, y, condition]
+        samples = [x, y, condition]
         scores = np.zeros(1, SCORE)
         scores["p_value"], scores["rows"] = 1.0, present.sum() if table.drop_missing else table.rows
         if table.drop_missing:

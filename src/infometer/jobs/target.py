@@ -8,7 +8,7 @@ import numpy as np
 
 from infometer.errors import InputError
 from infometer.estimators.counting import Tables
-from infometer.jobs.notes import column_notes, is_identifier
+from infometer.jobs.notes import column_notes
 from infometer.sources.source import Against, Columns, Joint, Outcome, Source
 
 _MOST_NUMBERED_CLASSES = 20
@@ -90,7 +90,7 @@ def prepare_target(source: Source, name: str) -> Target:
     profile, axis = column.profiles[0], column.axes.copy()
     if profile["distinct"] == 1:
         raise InputError(f"The target {name!r} has the same value in every row, so there is nothing to learn.")
-    if is_identifier(column)[0] or (column.kind == "categorical" and profile["distinct"] == present):
+    if column.identifiers[0] or (column.kind == "categorical" and profile["distinct"] == present):
         raise InputError(
             f"{'Every' if profile['distinct'] == present else 'Nearly every'} class of the target {name!r} has "
             "just one row, as in an identifier. Choose a target whose values repeat, or a numeric one."

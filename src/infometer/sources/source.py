@@ -33,6 +33,13 @@ class Columns:
     def kind(self) -> str:
         return "categorical" if self.edges is None else "numeric"
 
+    @property
+    def identifiers(self) -> np.ndarray:
+        """Which columns have labels that hardly repeat, and so say nothing about a new row."""
+        present, distinct = self.profiles["present"], self.profiles["distinct"]
+        hardly_repeat = ((distinct >= 0.95 * present) & (present >= 20)) | ((distinct == present) & (present >= 8))
+        return hardly_repeat & (self.edges is None)
+
     def value_names(self, index: int = 0) -> list[str]:
         """One column's label for each level, or lowest value for each bin, as text."""
         if self.edges is None:

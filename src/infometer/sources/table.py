@@ -101,7 +101,7 @@ class Table(Source):
         storage, position = self._places[name]
         return None if name in self.reading.text_columns else storage.number_types[position]
 
-    def _prepare(self, batch: list[str]) -> Iterator[Part]:
+    def prepare(self, batch: list[str]) -> Iterator[Part]:
         """One of `batches` on its way to codes, in parts of one kind."""
         if len(batch) > 1 and self._number_type(batch[0]) is not None:
             storage, positions = self._places[batch[0]][0], [self._places[name][1] for name in batch]
@@ -136,7 +136,7 @@ class Table(Source):
 
     def encode(self, batch: list[str]) -> Iterator[tuple[Columns, np.ndarray | Scattered]]:
         """The parts of one of `batches`, described, and as codes with one row for each column."""
-        for prepared, describe in self._prepare(batch):
+        for prepared, describe in self.prepare(batch):
             if isinstance(prepared, Scattered):
                 yield describe(prepared.encoded), prepared
             else:
@@ -177,7 +177,7 @@ class Table(Source):
             columns = describe(encoded)
             return columns, work(columns, tables.without_missing() if self.drop_missing else tables)
 
-        parts = self.map_batches(self.batches(names), lambda batch: list(starmap(one_part, self._prepare(batch))))
+        parts = self.map_batches(self.batches(names), lambda batch: list(starmap(one_part, self.prepare(batch))))
         return chain.from_iterable(parts)
 
     def where(self, wanted: np.ndarray) -> "Table":

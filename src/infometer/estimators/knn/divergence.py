@@ -7,7 +7,7 @@ from scipy.special import digamma
 
 from infometer.estimators.knn.marginals import axes_of, row_codes
 from infometer.estimators.knn.problem import pose
-from infometer.estimators.knn.space import _count, _in_tasks, neighbour_distances
+from infometer.estimators.knn.space import count_within, in_tasks, neighbour_distances
 from infometer.estimators.knn.terms import INSIDE, SHELL
 from infometer.estimators.knn.tree import Tree, build_tree, kth_distances
 from infometer.estimators.samples import Floats, Sample
@@ -21,7 +21,7 @@ def _log_mass(tree: Tree, slots: np.ndarray, radii: Floats, own: bool, threads: 
     A ball that ends at a row of the tree has ψ(count). One that ends elsewhere, or at a tie, has ψ(count + 1).
     """
     counts = np.zeros((2, len(radii)), np.int64)
-    _count(tree, slots, radii, counts, threads)
+    count_within(tree, slots, radii, counts, threads)
     return digamma(counts[INSIDE] + counts[SHELL] - own + (counts[SHELL] != 1))
 
 
@@ -43,7 +43,7 @@ def kullback_leibler(both: Sample, cut: int, k: int, marginals: str, threads: in
     visitors = np.arange(size, size + cut)
     reach, found = np.empty(cut), np.empty(cut, np.int64)
     # The search expects to meet the row itself first, so its (k - 1)-th neighbour is a visitor's k-th.
-    _in_tasks(lambda slots: kth_distances(visited, slots, k - 1, reach, found), visitors, threads)
+    in_tasks(lambda slots: kth_distances(visited, slots, k - 1, reach, found), visitors, threads)
     radii = np.maximum(neighbour_distances(own, k, threads)[0], reach)
     ratios = _log_mass(own, np.arange(cut), radii, True, threads) - _log_mass(visited, visitors, radii, False, threads)
     return max(float(ratios.mean()) + math.log(size / (cut - 1)), 0.0)

@@ -26,7 +26,7 @@ from infometer.parallel import thread_map
 _ROWS_PER_TASK = 1024
 
 
-def _in_tasks(work: Callable[[Integers], None], slots: Integers, threads: int | None) -> None:
+def in_tasks(work: Callable[[Integers], None], slots: Integers, threads: int | None) -> None:
     tasks = [slots[start : start + _ROWS_PER_TASK] for start in range(0, len(slots), _ROWS_PER_TASK)]
     list(thread_map(work, tasks, threads))
 
@@ -35,12 +35,12 @@ def neighbour_distances(tree: Tree, k: int, threads: int | None) -> tuple[Floats
     """Each row's radius, and how many neighbours that holds: k unless its stratum is small."""
     n = len(tree.rows)
     radii, neighbours = np.empty(n), np.empty(n, np.int64)
-    _in_tasks(lambda slots: kth_distances(tree, slots, k, radii, neighbours), np.arange(n), threads)
+    in_tasks(lambda slots: kth_distances(tree, slots, k, radii, neighbours), np.arange(n), threads)
     return radii, neighbours
 
 
-def _count(tree: Tree, slots: Integers, radii: Floats, counts: Integers, threads: int | None) -> None:
-    _in_tasks(lambda task: count_in_tree(tree, task, radii, counts[INSIDE], counts[SHELL]), slots, threads)
+def count_within(tree: Tree, slots: Integers, radii: Floats, counts: Integers, threads: int | None) -> None:
+    in_tasks(lambda task: count_in_tree(tree, task, radii, counts[INSIDE], counts[SHELL]), slots, threads)
 
 
 def tally_space(x: list[Axis], y: list[Axis], given: list[Axis], k: int, threads: int | None) -> Tally:
@@ -56,7 +56,7 @@ def tally_space(x: list[Axis], y: list[Axis], given: list[Axis], k: int, threads
     everyone = np.arange(n)
     for space in (WITH_X, WITH_Y, GIVEN):
         if space in trees:
-            _count(trees[space], everyone, radii, counts[space], threads)
+            count_within(trees[space], everyone, radii, counts[space], threads)
         elif spaces[space]:
             axis = spaces[space][0]
             inside, shell = np.empty((2, n), np.int64)
@@ -65,5 +65,5 @@ def tally_space(x: list[Axis], y: list[Axis], given: list[Axis], k: int, threads
         else:
             counts[space, INSIDE] = n
     tied = is_tied.py_func(radii, counts[:, SHELL].max(axis=0))
-    _count(trees[JOINT], np.flatnonzero(tied[trees[JOINT].rows]), radii, counts[JOINT], threads)
+    count_within(trees[JOINT], np.flatnonzero(tied[trees[JOINT].rows]), radii, counts[JOINT], threads)
     return Tally(*tally_counts(neighbours, counts, digamma_table(n)))

@@ -38,11 +38,16 @@ def score_tables(tables: Tables) -> np.ndarray:
     return scores
 
 
+def belief(p_values: np.ndarray | float) -> np.ndarray | float:
+    """The share of an estimate that is kept at these p-values."""
+    return 1.0 / (1.0 + (p_values / LEVEL) ** BELIEF_STEEPNESS)
+
+
 def confirmed(scores: np.ndarray, p_values: np.ndarray) -> np.ndarray:
     """The scores under another test: one that is stricter about what is given."""
     checked = scores.copy()
     checked["p_value"] = p_values
-    checked["value"] *= 1.0 / (1.0 + (p_values / LEVEL) ** BELIEF_STEEPNESS)
+    checked["value"] *= belief(p_values)
     checked["low"] = np.where(p_values < LEVEL, np.minimum(scores["low"], checked["value"]), 0.0)
     return checked
 

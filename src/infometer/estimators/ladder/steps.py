@@ -133,14 +133,15 @@ def _hidden_steps(keys: np.ndarray, order: np.ndarray, x_bits: np.ndarray, y_bit
 
 
 @inner
-def _log_chance(counts: np.ndarray, x_cumulative: np.ndarray, y_cumulative: np.ndarray) -> float:
-    total = -math.lgamma(x_cumulative[-1] + 1.0)
+def _log_chance(counts: np.ndarray, x_leaves: np.ndarray, y_leaves: np.ndarray) -> float:
+    total, rows = 0.0, 0
     for cell in range(len(counts)):
         total -= math.lgamma(counts[cell] + 1.0)
-    for cumulative in (x_cumulative, y_cumulative):
-        for index in range(1, len(cumulative)):
-            total += math.lgamma(cumulative[index] - cumulative[index - 1] + 1.0)
-    return total
+        rows += counts[cell]
+    for leaves in (x_leaves, y_leaves):
+        for leaf in range(len(leaves)):
+            total += math.lgamma(leaves[leaf, ROWS] + 1.0)
+    return total - math.lgamma(rows + 1.0)
 
 
 @inner
@@ -198,8 +199,13 @@ def add_steps(
     x_parents, x_margins = _parents_and_margins(x_nodes, x_starts[x_depth + 1])
     y_parents, y_margins = _parents_and_margins(y_nodes, y_starts[y_depth + 1])
 
-    tiny = size <= _FEW_CELLS and x_depth == 0 and y_categorical
-    ladder[0, LOG_CHANCE] += _log_chance(counts[:size], x_cumulative, y_cumulative) if tiny else -math.inf
+    if size > _FEW_CELLS:
+        ladder[0, LOG_CHANCE] = -math.inf
+    else:
+        x_finest = x_nodes[x_starts[x_depth] : x_starts[x_depth + 1]]
+        ladder[0, LOG_CHANCE] += _log_chance(
+            counts[:size], x_finest, y_nodes[y_starts[y_depth] : y_starts[y_depth + 1]]
+        )
     described_from = LEVELS
     for step in range(hidden, steps):
         level = max(x_depth, y_depth - root_steps, 0)

@@ -60,7 +60,7 @@ class _Descent(NamedTuple):
     assumed: float  # The part that is expectation and not observation.
     made_up: float  # The part that was added for what small cells cannot show.
     last: float  # The finest level's part.
-    believed: int  # The finest level that is mostly observation.
+    finest_seen: int  # The finest level that is mostly observation.
     climbing: bool  # Whether the information still rose steeply where the rows ran out.
 
 
@@ -77,7 +77,7 @@ def _surprise(gain: float, variance: float) -> float:
 
 
 @inner
-def _belief(surprise: float) -> float:
+def believed(surprise: float) -> float:
     """Rises from 0 to 1 around p = 0.05, so that noise scores next to nothing yet keeps its order."""
     return _logistic(BELIEF_STEEPNESS * (surprise + math.log(LEVEL)))
 
@@ -108,8 +108,9 @@ def _p_value(ladder: np.ndarray, rows: float, trend: tuple[float, float, float, 
         best = max(best, surprise + math.log(_TREND_SHARE))
     if spent == 0.0:
         return 1.0
-    # A smooth tail leaves out half of the table that was seen, and of its mirror image.
-    return min(math.exp(-best) * spent + math.exp(ladder[0, LOG_CHANCE]), 1.0)
+    # A smooth tail leaves out half of the table that was seen and of its mirror image; a trend's, all of both.
+    mirrored = 2.0 if ladder[1, WEIGHT] > 0.0 else 1.0
+    return min(math.exp(-best) * spent + mirrored * math.exp(ladder[0, LOG_CHANCE]), 1.0)
 
 
 @inner
@@ -124,7 +125,9 @@ def _level_gain(sums: np.ndarray, rows: float) -> tuple[float, float, float]:
         return 0.0, 1e6, 0.0  # Every row is alone in its cell.
     strength = min(max(sums[GAIN], 0.0) / sums[SPLIT_ENTROPY], strong)
     seen = 0.5 * (weak + math.sqrt(max(weak * weak + 4.0 * (strong - weak) * strength, 0.0)))
-    return sums[GAIN] / (rows * seen), max(sums[VARIANCE], 1e-6) / (rows * seen * rows * seen), weak
+    # Paired or interleaved rows are more even than chance. That is no evidence against the other levels.
+    gain = max(sums[GAIN], -2.5 * math.sqrt(sums[VARIANCE]))
+    return gain / (rows * seen), max(sums[VARIANCE], 1e-6) / (rows * seen * rows * seen), weak
 
 
 @inner
@@ -132,7 +135,7 @@ def _descend(ladder: np.ndarray, rows: float, both_ordered: bool) -> _Descent:
     """Sum the ordered levels."""
     constant, by_gain, by_ratio, doubt = _DECAY_TWO_ORDERED if both_ordered else _DECAY_ONE_ORDERED
     total = noise = assumed = made_up = last = before = last_noise = last_weight = ratio = 0.0
-    believed, climbing = 0, False
+    finest_seen, climbing = 0, False
     for level in range(1, LEVELS):
         sums = ladder[level]
         if sums[WEIGHT] <= 0.0:
@@ -153,18 +156,18 @@ def _descend(ladder: np.ndarray, rows: float, both_ordered: bool) -> _Descent:
         step = expected + trust * (gain - expected)
         total += step
         assumed += (1.0 - trust) * expected
-        made_up += trust * (gain - sums[GAIN] / rows)
+        made_up += trust * (gain - sums[GAIN] / rows) * (gain > 0.0)
         last_noise = trust * variance
         noise += last_noise
         if trust > 0.5:
-            believed = level
+            finest_seen = level
         if seen > 0.5:
             climbing = step > _AT_CEILING
         before, last, last_weight = last, max(step, 0.0), sums[WEIGHT]
         blur = 0.3 * math.sqrt(last_noise)
         last_ratio = (last + 0.45 * blur) / (before + blur)
         ratio = constant + by_gain * last + by_ratio * min(last_ratio, _STEEPEST_RATIO)
-    return _Descent(total, noise, assumed, made_up, last, believed, climbing)
+    return _Descent(total, noise, assumed, made_up, last, finest_seen, climbing)
 
 
 @inner
@@ -220,8 +223,8 @@ def summarise(
     total, root_noise = descent.total, 0.0
     if ladder[0, WEIGHT] > 0.0:
         gain, root_noise, _ = _level_gain(ladder[0], rows)
-        total += gain * (_belief(_surprise(ladder[0, GAIN], ladder[0, VARIANCE])) if any_ordered else 1.0)
-        root_noise += 0.02 * (gain - ladder[0, GAIN] / rows) ** 2
+        total += gain * (believed(_surprise(ladder[0, GAIN], ladder[0, VARIANCE])) if any_ordered else 1.0)
+        root_noise += 0.02 * (gain - ladder[0, GAIN] / rows) ** 2 * (gain > 0.0)
     # The Gaussian bound is the steadier estimate, unless the ladder clearly finds more.
     on_ladder = 1.0
     if trend[1] > 0.0:
@@ -232,8 +235,8 @@ def summarise(
 
     x_most = score["x_entropy"] if x_axis["unresolved"] == 0.0 else math.inf
     most = min(x_most, score["y_entropy"] if y_axis["unresolved"] == 0.0 else math.inf)
-    value = score["value"] = min(max(total, 0.0), most) * _belief(-math.log(p_value))
-    per_nat = _variance_per_nat(ladder[descent.believed], rows)
+    value = score["value"] = min(max(total, 0.0), most) * believed(-math.log(p_value))
+    per_nat = _variance_per_nat(ladder[descent.finest_seen], rows)
     significant = p_value < LEVEL
     if significant:
         variance = root_noise + 2.2 * on_ladder * descent.noise + 2.0 * descent.made_up**2

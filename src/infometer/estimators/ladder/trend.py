@@ -37,7 +37,8 @@ def _normal_scores(rows_in_bin: np.ndarray, rows: int) -> tuple[np.ndarray, floa
             knot = np.uint32(place)
             density = _DENSITY_AT_QUANTILE[knot]
             density += (place - knot) * (_DENSITY_AT_QUANTILE[knot + np.uint32(1)] - density)
-            scores[index] = (below - density) * rows / rows_in_bin[index]
+            # Sums of these round numbers are exact, and so the same in any order of the cells.
+            scores[index] = np.rint((below - density) * rows / rows_in_bin[index] * 65536.0) / 65536.0
             squares += (below - density) * scores[index]
             below = density
     return scores, squares

@@ -1,0 +1,172 @@
+"""A table of coarse codes, and what its columns tell about one variable within the states of another."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from infometer.compiled import kernel
+from infometer.estimators.counting import tally_codes
+from infometer.estimators.panels.sums import BY_STATE, CHANCE, FULL, dense_sums, sparse_sums
+from infometer.parallel import Crew
+
+_WORTH_A_THREAD = 1 << 20
+
+
+def count_log_count(counts: np.ndarray, axis: int | None = None) -> np.ndarray:
+    return (counts * np.log(np.maximum(counts, 1))).sum(axis)
+
+
+@dataclass(frozen=True)
+class Key:
+    """Each row's state times `classes` plus its class."""
+
+    codes: np.ndarray
+    totals: np.ndarray
+    classes: int
+
+    @classmethod
+    def of(cls, outcome: np.ndarray, classes: int, state: np.ndarray | None = None, states: int = 1) -> "Key":
+        dtype: Any = np.uint8 if states * classes < 256 else np.uint32
+        codes = outcome.astype(dtype)
+        if state is not None:
+            codes += state.astype(dtype, copy=False) * dtype(classes)
+        return cls(codes, tally_codes(codes[np.newaxis], 0, states * classes, None)[0], classes)
+
+    @cached_property
+    def sums(self) -> tuple[float, float]:
+        """Over the keys, and over the states."""
+        by_state = self.totals.reshape(-1, self.classes).sum(axis=1)
+        return float(count_log_count(self.totals)), float(count_log_count(by_state))
+
+
+@dataclass(frozen=True)
+class Information:
+    """For some columns X, with the class Y and the state S, as counted and in nats."""
+
+    gain: np.ndarray
+    """I(X; Y | S)"""
+    chance: np.ndarray
+    """What `gain` would be by chance, if that was asked for."""
+    shared: np.ndarray
+    """I(X; S)"""
+    entropy: np.ndarray
+    """H(X, S, Y)"""
+
+
+@dataclass(frozen=True)
+class Coded(ABC):
+    rows: int
+    sizes: np.ndarray
+    """The rows in each group of each column."""
+    crew: Crew
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        return self.sizes.shape[1] - np.argmax(self.sizes[:, ::-1] > 0, axis=1)
+
+    @cached_property
+    def entropies(self) -> np.ndarray:
+        return np.log(self.rows) - count_log_count(self.sizes, axis=1) / self.rows
+
+    @abstractmethod
+    def column(self, index: int) -> np.ndarray:
+        """One column's code in each row."""
+
+    @abstractmethod
+    def fingerprints(self) -> np.ndarray:
+        """A hash of each row, which no order of the rows can change."""
+
+    @abstractmethod
+    def taking(self, rows: np.ndarray) -> "Coded":
+        """Only these rows, which rise."""
+
+    @abstractmethod
+    def _sums(self, columns: np.ndarray, key: Key, chance: bool, sums: np.ndarray) -> None: ...
+
+    def information(self, columns: np.ndarray, key: Key, *, chance: bool = False, alone: bool = False) -> Information:
+        """`alone` keeps to the calling thread."""
+        sums = np.empty((len(columns), 3))
+        parts = 1 if alone else min(self.crew.size, len(columns), 1 + len(columns) * self.rows // _WORTH_A_THREAD)
+        pieces = [slice(len(columns) * part // parts, len(columns) * (part + 1) // parts) for part in range(parts)]
+        self.crew.run(lambda piece: self._sums(columns[piece], key, chance, sums[piece]), pieces)
+        full, by_state, expected = (sums[:, which] / self.rows for which in (FULL, BY_STATE, CHANCE))
+        of_keys, of_states = (each / self.rows for each in key.sums)
+        gain, shared = full - by_state - of_keys + of_states, by_state - of_states + self.entropies[columns]
+        return Information(gain, expected, shared, np.log(self.rows) - full)
+
+
+def _multipliers(sizes: np.ndarray) -> np.ndarray:
+    return np.random.default_rng(0).integers(1 << 32, size=len(sizes), dtype=np.uint32) | np.uint32(1)
+
+
+@kernel
+def _hash_rows(codes: np.ndarray, multipliers: np.ndarray, hashes: np.ndarray) -> None:
+    for start in range(0, len(hashes), 4096):
+        part = hashes[start : start + 4096]
+        for column in range(len(codes)):
+            own, multiplier = codes[column, start:], multipliers[column]
+            for row in range(len(part)):
+                part[row] += own[row] * multiplier
+
+
+@dataclass(frozen=True)
+class DenseCoded(Coded):
+    codes: np.ndarray
+
+    def column(self, index: int) -> np.ndarray:
+        return self.codes[index]
+
+    def fingerprints(self) -> np.ndarray:
+        _hash_rows(self.codes, _multipliers(self.sizes), hashes := np.zeros(self.rows, np.uint32))
+        return hashes
+
+    def taking(self, rows: np.ndarray) -> "DenseCoded":
+        codes = np.take(self.codes, rows, axis=1)
+        return DenseCoded(len(rows), tally_codes(codes, 0, self.sizes.shape[1], None), self.crew, codes)
+
+    def _sums(self, columns: np.ndarray, key: Key, chance: bool, sums: np.ndarray) -> None:
+        dense_sums(self.codes, self.widths, columns, key.codes, key.totals, key.classes, chance, sums)
+
+
+@dataclass(frozen=True)
+class SparseCoded(Coded):
+    codes: np.ndarray
+    listed: np.ndarray
+    """The row of each entry of `codes`."""
+    spans: np.ndarray
+    """Where each column's entries start and stop."""
+    fills: np.ndarray
+    """Each column's code in the rows that it does not list."""
+
+    def column(self, index: int) -> np.ndarray:
+        codes, entries = np.full(self.rows, self.fills[index]), slice(*self.spans[index])
+        codes[self.listed[entries]] = self.codes[entries]
+        return codes
+
+    def fingerprints(self) -> np.ndarray:
+        multipliers = _multipliers(self.sizes)
+        hashes = np.full(self.rows, (self.fills * multipliers).sum(dtype=np.uint32))
+        for (start, stop), fill, multiplier in zip(self.spans, self.fills, multipliers, strict=True):
+            hashes[self.listed[start:stop]] += (self.codes[start:stop].astype(np.uint32) - fill) * multiplier
+        return hashes
+
+    def taking(self, rows: np.ndarray) -> "SparseCoded":
+        place, sizes = np.full(self.rows, -1, np.int32), np.zeros_like(self.sizes)
+        place[rows] = np.arange(len(rows))
+        codes, listed = [], []
+        for (start, stop), fill, size in zip(self.spans, self.fills, sizes, strict=True):
+            moved = place[self.listed[start:stop]]
+            codes.append(self.codes[start:stop][moved >= 0])
+            listed.append(moved[moved >= 0].astype(np.uint32))
+            size += np.bincount(codes[-1], minlength=len(size))
+            size[fill] += len(rows) - len(codes[-1])
+        stops = np.cumsum([0, *map(len, codes)])
+        entries: dict[str, Any] = {"codes": np.concatenate(codes), "listed": np.concatenate(listed)}
+        return replace(self, rows=len(rows), sizes=sizes, spans=np.column_stack([stops[:-1], stops[1:]]), **entries)
+
+    def _sums(self, columns: np.ndarray, key: Key, chance: bool, sums: np.ndarray) -> None:
+        entries = self.codes, self.listed, self.spans, self.fills
+        sparse_sums(*entries, self.widths, columns, key.codes, key.totals, key.classes, chance, sums)

@@ -1,0 +1,256 @@
+"""The greedy search for a panel."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from infometer.estimators.panels.coded import Coded, Information, Key
+from infometer.estimators.panels.criteria import PAIRWISE
+from infometer.estimators.panels.pairs import best_pair
+from infometer.estimators.panels.panel import Panel, Standing
+from infometer.estimators.significance import LEVEL
+
+_DIGITS = 12  # Scores that agree this far are ties, and go to the first name.
+_CANDIDATES_TESTED = 6
+_COPIES_TESTED = 32
+_LEADERS, _SLOPE_WEIGHT = 96, 2.5
+_ALIKE = 0.1  # The share of a column's entropy that makes another a possible copy or substitute.
+_SUBSTITUTES_TRIED, _SUBSTITUTES_COMPARED = 6, 48
+_SUBSTITUTE_SHARE = 0.7
+
+# The default estimator's scores for some columns, given others.
+FineScores = Callable[[list[int], list[int]], np.ndarray]
+
+
+@dataclass
+class Step:
+    column: int
+    p_value: float
+    """That the best of as many noise columns would add as much."""
+    forced: bool = False
+    partner: int | None = None
+    """The column with which alone it matters."""
+    total: float = 0.0
+    sparse: bool = False
+    error_floor: float = math.nan
+    substitutes: list[int] = field(default_factory=list)
+
+
+def _best_of(p_value: float, tries: int) -> float:
+    return -math.expm1(tries * math.log1p(-p_value)) if p_value < 1 else 1.0
+
+
+class Search:
+    """Iterating gives the steps. After them `stopped` is "size", "settled", "exhausted" or "noise"."""
+
+    def __init__(
+        self, coded: Coded, exact: np.ndarray, ordered: np.ndarray, outcome: np.ndarray, classes: int,
+        criterion: str, fine_scores: FineScores,
+    ) -> None:  # fmt: skip
+        self.coded, self.exact, self.ordered = coded, exact, ordered
+        self.criterion, self.fine_scores = criterion, fine_scores
+        self.rule = PAIRWISE.get(criterion)
+        self.panel = Panel(coded, outcome, classes, always_exact=criterion == "cmi")
+        self.open = np.count_nonzero(coded.sizes, axis=1) > 1
+        every = np.arange(len(self.open))
+        alone = coded.information(every, self.panel.standing.key, chance=True)
+        self.relevance, self.corrected_relevance = alone.gain, alone.gain - alone.chance
+        self.folded = np.zeros(len(every))
+        if self.rule and self.rule.fold is np.minimum:
+            self.folded = self.relevance.copy() if self.rule.capped_by_relevance else self.folded + np.inf
+        self.terms_folded = np.zeros(len(every), np.int64)
+        self.copies = np.zeros(len(every), bool)
+        # For each chosen column: its key, and what is known of every column's pair with it.
+        self.keys: list[Key] = []
+        self.shared: list[np.ndarray] = []
+        self.synergy: list[np.ndarray] = []
+        self.stopped, self.pairs_searched, self.pairs_bounded = "size", 0, False
+
+    def steps(self, forced: list[int], size: int | None) -> Iterator[Step]:
+        for column in forced:
+            yield self._take(Step(column, self.panel.standing.p_value(column), forced=True))
+        while size is None or len(self.panel.columns) < size:
+            if not self.open.any() or (size is None and self.panel.is_settled):
+                self.stopped = "settled" if self.panel.is_settled else "exhausted"
+                return
+            chosen = self._choose(
+                must=size is not None, room=math.inf if size is None else size - len(self.panel.columns)
+            )
+            if not chosen:
+                self.stopped = "noise"
+                return
+            for step in chosen:
+                yield self._take(step)
+
+    def _pair(self, index: int, columns: np.ndarray, *, chance: bool = False) -> Information:
+        """Count these columns with the chosen one at `index`."""
+        pair = self.coded.information(columns, self.keys[index], chance=chance)
+        self.shared[index][columns], self.synergy[index][columns] = pair.shared, pair.gain - self.relevance[columns]
+        return pair
+
+    def _fold(self, index: int, columns: np.ndarray) -> None:
+        if len(columns) and self.rule:
+            own = self.relevance[self.panel.columns[index]]
+            term = self.rule.term(self._pair(index, columns), own, self.relevance[columns])
+            self.folded[columns] = self.rule.fold(self.folded[columns], term)
+            self.terms_folded[columns] = index + 1
+
+    def _scores(self, columns: np.ndarray) -> np.ndarray:
+        """The criterion's score for each open column. Where lazy, only the best is sure to be complete."""
+        chosen = len(self.panel.columns)
+        if self.criterion == "auto":
+            return self._blended(columns)
+        if self.rule is None:
+            return self.coded.information(columns, self.panel.exact_standing.key).gain
+        if chosen == 0:
+            return self.relevance[columns]
+        pending, batch = columns, 4
+        while len(pending := pending[self.terms_folded[pending] < chosen]):
+            if self.rule.capped_by_relevance:
+                # A minimum can only fall, so a column already below the best complete score needs no more terms.
+                complete = self.folded[columns[self.terms_folded[columns] == chosen]]
+                bar = complete.max(initial=-np.inf) - 10.0**-_DIGITS
+                pending = pending[self.folded[pending] >= bar]
+                todo, batch = pending[np.argsort(-self.folded[pending], kind="stable")[:batch]], 8 * batch
+            else:
+                todo, bar = pending, -np.inf
+            for index in range(self.terms_folded[todo].min(initial=chosen), chosen):
+                self._fold(index, todo[(self.terms_folded[todo] == index) & (self.folded[todo] >= bar)])
+        return self.rule.finish(self.folded[columns], self.relevance[columns], chosen)
+
+    def _blended(self, columns: np.ndarray) -> np.ndarray:
+        """The chain rule, less chance, while it is exact. After that, three views whose errors differ.
+
+        They are the gain within the panel's states, the least gain beside any one chosen column, and,
+        for the leaders, the gain of a plain rise or fall, which has the least noise.
+        """
+        panel = self.panel
+        gains = panel.standing.gains(columns)
+        if not panel.columns or (panel.standing.exact and self.exact.all()):
+            return gains
+        for index in range(self.terms_folded[columns].min(), len(self.keys)):
+            pair = self._pair(index, columns, chance=True)
+            self.folded[columns] = np.minimum(self.folded[columns] if index else np.inf, pair.gain - pair.chance)
+        self.terms_folded[columns] = len(self.keys)
+        scores, slopes = (
+            gains + np.minimum(self.folded[columns], 2 * np.maximum(gains, gains.max() / 2)),
+            np.minimum(gains, 0.0),
+        )
+        leaders = np.argsort(-scores.round(_DIGITS), kind="stable")[:_LEADERS]
+        slopes[leaders] = gains[leaders]
+        if len(ordered := leaders[self.ordered[columns[leaders]]]):
+            codes = np.array([panel.sample[0].column(column) for column in columns[ordered]], np.float64)
+            slopes[ordered] = panel.model.slope_gains(codes)
+        return scores + _SLOPE_WEIGHT * slopes
+
+    def _choose(self, must: bool, room: float) -> list[Step]:
+        columns = np.flatnonzero(self.open)
+        scores = np.round(self._scores(columns), _DIGITS)
+        if must and self.criterion != "auto":
+            best = int(columns[scores.argmax()])
+            return [Step(best, _best_of(self.panel.standing.p_value(best), len(columns)))]
+        ranked = columns[np.argsort(-scores, kind="stable")]
+        step = self._first_real(ranked, len(columns))
+        if step is None and self.criterion != "auto":
+            by_gain = columns[np.argsort(-self.panel.standing.gains(columns).round(_DIGITS), kind="stable")]
+            step = self._first_real(by_gain, len(columns))
+        if step:
+            return [step]
+        if room > 1 and not (must and self.pairs_searched) and not self.panel.is_settled:
+            fresh = ranked
+            for index in range(len(self.keys)):
+                fresh = fresh[self._resemblance(index, fresh) < _ALIKE]
+            pair, p_value, searched = best_pair(self.panel, fresh, self.corrected_relevance)
+            if p_value < LEVEL:
+                return [Step(pair[0], p_value, partner=pair[1]), Step(pair[1], p_value, partner=pair[0])]
+            self.pairs_searched, self.pairs_bounded = searched, searched < len(fresh)
+        if not must:
+            return []
+        # A copy at least measures the signal again, so with nothing real left it is no worse than noise.
+        best = int(ranked[0])
+        return [Step(best, 1.0 if self.copies[best] else _best_of(self.panel.standing.p_value(best), len(columns)))]
+
+    def _first_real(self, ranked: np.ndarray, tries: int) -> Step | None:
+        """The first of the leading columns that beats noise and is no copy."""
+        failures = 0
+        for place, column in enumerate(map(int, ranked)):
+            if self.copies[column]:
+                continue
+            p_value = _best_of(self.panel.standing.p_value(column), tries)
+            if p_value < LEVEL and not self._is_copy(column, ranked[place:]):
+                return Step(column, p_value)
+            failures += p_value >= LEVEL
+            if failures == _CANDIDATES_TESTED:
+                break
+        return None
+
+    def _resemblance(self, index: int, columns: np.ndarray) -> np.ndarray:
+        """The share of the smaller entropy that each column has in common with a chosen one, beyond chance."""
+        if len(unknown := columns[np.isnan(self.shared[index][columns])]):
+            self._pair(index, unknown)
+        chosen, widths, entropies = self.panel.columns[index], self.coded.widths, self.coded.entropies
+        chance = (widths[columns] - 1) * (widths[chosen] - 1) / (2 * self.coded.rows)
+        return (self.shared[index][columns] - chance) / np.maximum(
+            np.minimum(entropies[columns], entropies[chosen]), 1e-12
+        )
+
+    def _is_copy(self, column: int, next_best: np.ndarray) -> bool:
+        """Coarse codes and states lose a little of each chosen column, which a mere copy of it would seem to add.
+
+        So a column that resembles chosen ones is tested against them on the fine grid, with others like it.
+        """
+        panel = self.panel
+        if not panel.columns or (panel.standing.exact and self.exact[panel.columns].all()):
+            return False
+        others = next_best[~self.copies[next_best]][:_COPIES_TESTED]
+        resemblance = np.array([self._resemblance(index, others) for index in range(len(panel.columns))])
+        closest = np.argsort(-resemblance[:, 0], kind="stable")[:3]
+        if not len(closest := closest[resemblance[closest, 0] >= _ALIKE / 2]):
+            return False
+        alike = others[(resemblance[closest] >= _ALIKE / 2).all(axis=0)]
+        p_values = self.fine_scores(alike.tolist(), [panel.columns[index] for index in closest])["p_value"]
+        self.copies[alike[p_values > LEVEL / max(len(alike), 10)]] = True
+        return bool(self.copies[column])
+
+    def _take(self, step: Step) -> Step:
+        panel, column, before = self.panel, step.column, self.panel.standing
+        self.open[column] = False
+        partner = None
+        if panel.columns and step.p_value < 6 * LEVEL:
+            for index in np.flatnonzero(np.isnan([each[column] for each in self.synergy])):
+                self._pair(int(index), np.array([column]))
+            partner = panel.columns[np.argmax([round(each[column], _DIGITS) for each in self.synergy])]
+        panel.add(
+            column, 0.0 if step.forced else step.p_value, step.partner if step.partner in panel.columns else partner
+        )
+        self.keys.append(
+            Key.of(panel.outcome, panel.classes, self.coded.column(column), int(self.coded.widths[column]))
+        )
+        self.shared.append(np.full(len(self.open), np.nan))
+        self.synergy.append(np.full(len(self.open), np.nan))
+        if len(panel.columns) == 1 and not self.exact[column] and (step.forced or step.p_value < LEVEL):
+            panel.total = float(self.fine_scores([column], [])["value"][0])  # One column needs no coarse bins.
+        step.total, step.sparse = panel.total, panel.sparse
+        if not panel.sparse and self.exact[panel.columns].all():
+            step.error_floor = panel.error_floor()
+        if step.p_value < LEVEL:
+            step.substitutes = self._substitutes(step, before)
+        return step
+
+    def _substitutes(self, step: Step, before: Standing) -> list[int]:
+        """Columns that resemble the new one, and would have added nearly as much in its place."""
+        columns, index = np.flatnonzero(self.open), len(self.keys) - 1
+        if self.rule and not self.rule.capped_by_relevance:
+            self._fold(index, columns[self.terms_folded[columns] == index])  # The next step needs these counts anyway.
+        elif step.partner is None:
+            distance = np.abs(self.relevance[columns] - self.relevance[step.column])
+            columns = columns[np.argsort(distance.round(_DIGITS), kind="stable")[:_SUBSTITUTES_COMPARED]]
+        resemblance = self._resemblance(index, columns).round(_DIGITS)
+        order = np.argsort(-resemblance, kind="stable")[:_SUBSTITUTES_TRIED]
+        alike = columns[order[resemblance[order] >= (_ALIKE if step.partner is None else 0.5)]]
+        if step.partner is not None or not len(alike):
+            return alike.tolist()
+        *gains, own = before.gains(np.append(alike, step.column))
+        return alike[np.array(gains) >= _SUBSTITUTE_SHARE * own].tolist()

@@ -1,0 +1,155 @@
+"""A table in memory as coarse codes, a byte for each value that it stores."""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from infometer.estimators.counting import look_up, tally_codes
+from infometer.estimators.encoding import Encoded, Narrow
+from infometer.estimators.panels.coarse import MOST_GROUPS, cut_shares, merge_bins, merge_levels
+from infometer.estimators.panels.coded import Coded, DenseCoded, SparseCoded, count_log_count
+from infometer.estimators.sparse import Scattered
+from infometer.parallel import Crew
+from infometer.sources.source import Columns
+from infometer.sources.table import Table
+
+
+@dataclass(frozen=True)
+class Coarseness:
+    groups: int
+    """For numbers."""
+    exact_up_to: int
+    """Numbers keep their own values if no column of them has more than this."""
+    levels: int
+    """For categories."""
+
+    def merged(self, columns: Columns, sizes: np.ndarray, exact_up_to: int) -> np.ndarray:
+        """The group of each of these columns' codes, which occur `sizes` times."""
+        bins = columns.axes["bins"].copy()
+        if columns.kind == "categorical":
+            return merge_levels(sizes, bins, min(self.levels, MOST_GROUPS), columns.identifiers)
+        groups = np.zeros(sizes.shape, np.uint8)
+        merge_bins(sizes, bins, max(exact_up_to, self.groups), cut_shares(self.groups), groups)
+        return groups
+
+
+@dataclass(frozen=True)
+class CoarseTable:
+    names: list[str]
+    coded: Coded
+    described: list[Columns]
+    exact: np.ndarray
+    """Whether each column lost nothing."""
+    ordered: np.ndarray
+    profiles: np.ndarray
+    entropies: np.ndarray
+    """On the fine grid."""
+
+
+@dataclass(frozen=True)
+class _Piece:
+    columns: Columns
+    sizes: np.ndarray
+    """Of the fine codes."""
+    groups: np.ndarray
+    codes: np.ndarray
+    scattered: tuple[np.ndarray, np.ndarray] | None
+    """The rows that are listed, and how many for each column."""
+
+
+def _summed(sizes: np.ndarray, codes: np.ndarray, span: int) -> np.ndarray:
+    places = codes + np.arange(0, len(codes) * span, span)[:, np.newaxis]
+    return np.bincount(places.ravel(), sizes.ravel(), len(codes) * span).astype(np.int64).reshape(-1, span)
+
+
+def _pieces(table: Table, batch: list[str], coarseness: Coarseness, exact_up_to: int) -> list[_Piece]:
+    pieces = []
+    for prepared, describe in table.prepare(batch):
+        if isinstance(prepared, Narrow):
+            values = np.asarray(prepared.values)
+            tallies = tally_codes(values, prepared.lowest, prepared.span, None)
+            encoded = prepared.encode_range(tallies)
+        else:
+            encoded = prepared if isinstance(prepared, Encoded) else prepared.encoded
+        columns, span, listing = describe(encoded), int(encoded.axes["bins"].max()) + 1, None
+        if isinstance(prepared, Narrow):
+            sizes = _summed(tallies, encoded.codes, span)
+        else:
+            sizes = tally_codes(encoded.codes, 0, span, None)
+        if isinstance(prepared, Scattered):
+            listing, every = (prepared.rows, np.diff(prepared.starts)), np.arange(len(sizes))
+            sizes[every, encoded.axes["bins"]] -= encoded.codes.shape[1] - 1 - listing[1]  # The padding.
+            sizes[every, encoded.codes[:, 0]] += table.rows - listing[1] - 1
+        groups = coarseness.merged(columns, sizes, exact_up_to)
+        codes = look_up(encoded.codes, groups)
+        codes = look_up(values, codes, prepared.lowest) if isinstance(prepared, Narrow) else codes
+        pieces.append(_Piece(columns, sizes, groups, codes, listing))
+    return pieces
+
+
+def coarse_table(table: Table, names: list[str], coarseness: Coarseness) -> CoarseTable:
+    """The columns come in the order of their names, so that ties never depend on the table's order."""
+
+    def pieces_of(chosen: list[str], exact_up_to: int) -> list[_Piece]:
+        batches = table.batches(chosen)
+        return list(chain(*table.map_batches(batches, lambda batch: _pieces(table, batch, coarseness, exact_up_to))))
+
+    # One varied column settles that the numbers are not all discrete, and mostly the first one shows it.
+    first = table.encode_column(names[0])[0] if table.rows < 1 << 16 else None
+    varied = first is not None and first.kind == "numeric" and first.axes["bins"][0] > coarseness.exact_up_to
+    pieces = pieces_of(names, 0 if varied else coarseness.exact_up_to)
+    numeric = [piece for piece in pieces if piece.columns.kind == "numeric"]
+    if not varied and any(piece.columns.axes["bins"].max() > coarseness.exact_up_to for piece in numeric):
+        bins = [piece.columns.axes["bins"] for piece in numeric]
+        again = [
+            piece
+            for piece, own in zip(numeric, bins, strict=True)
+            if (own[own > coarseness.groups] <= coarseness.exact_up_to).any()
+        ]
+        redone = pieces_of([name for piece in again for name in piece.columns.names], 0)
+        pieces = [piece for piece in pieces if not any(piece is each for each in again)] + redone
+
+    found = [name for piece in pieces for name in piece.columns.names]
+    order = np.array(sorted(range(len(found)), key=lambda at: (len(found[at]), found[at])))
+    span = max(int(piece.groups.max()) for piece in pieces) + 1
+    sizes = np.concatenate([_summed(piece.sizes, piece.groups, span) for piece in pieces])
+    ordered = np.concatenate([piece.columns.axes["ordered"] for piece in pieces])
+    profiles = np.concatenate([piece.columns.profiles for piece in pieces])
+    entropies = np.log(table.rows) - np.concatenate([count_log_count(piece.sizes, 1) for piece in pieces]) / table.rows
+    exact = np.count_nonzero(sizes, axis=1) == profiles["distinct"] + (profiles["present"] < table.rows)
+    coded = _assembled(pieces, order, table.rows, sizes[order], Crew(table.threads))
+    return CoarseTable(
+        [found[at] for at in order],
+        coded,
+        [piece.columns for piece in pieces],
+        exact[order],
+        ordered[order],
+        profiles[order],
+        entropies[order],
+    )
+
+
+def _assembled(pieces: list[_Piece], order: np.ndarray, rows: int, sizes: np.ndarray, crew: Crew) -> Coded:
+    if not any(piece.scattered for piece in pieces):
+        codes, places, done = np.empty((len(order), rows), np.uint8), np.argsort(order), 0
+        for piece in pieces:
+            codes[places[done : done + len(piece.codes)]] = piece.codes
+            done += len(piece.codes)
+        return DenseCoded(rows, sizes, crew, codes)
+    parts = []
+    for piece in pieces:
+        if piece.scattered:
+            own_rows, length = piece.scattered
+            own, fill = (
+                piece.codes[:, 1:][np.arange(piece.codes.shape[1] - 1) < length[:, np.newaxis]],
+                piece.codes[:, 0],
+            )
+        else:
+            own_rows, length = np.nonzero(piece.codes)[1].astype(np.uint32), np.count_nonzero(piece.codes, axis=1)
+            own, fill = piece.codes[piece.codes > 0], np.zeros(len(length), np.uint8)
+        parts.append((own, own_rows, length, fill))
+    entries, listed, lengths, fills = map(np.concatenate, zip(*parts, strict=True))
+    stops = np.cumsum([0, *lengths])
+    spans = np.column_stack([stops[:-1], stops[1:]])[order]
+    return SparseCoded(rows, sizes, crew, entries, listed, spans, fills[order])
