@@ -33,11 +33,11 @@ def probabilities(rows, cells):
     return np.random.default_rng(0).dirichlet(np.ones(cells), (2, rows))
 
 
-def threaded_cdist(p, q, metric, **settings):
+def threaded_cdist(p, q, metric, /, **settings):
     return np.vstack(list(thread_map(lambda part: cdist(part, q, metric, **settings), np.array_split(p, CORES))))
 
 
-def scipy_seconds(p, q, metric, **settings):
+def scipy_seconds(p, q, metric, /, **settings):
     return min(best(lambda: run(p, q, metric, **settings)) for run in (cdist, threaded_cdist))
 
 

@@ -187,9 +187,11 @@ def _look_up(values: np.ndarray, lowest: int, tables: np.ndarray, codes: np.ndar
             coded[row] = table[np.uint64(np.int64(own[row]) - lowest)]
 
 
-def look_up(values: np.ndarray, tables: np.ndarray, lowest: int = 0) -> np.ndarray:
+def look_up(values: np.ndarray, tables: np.ndarray, lowest: int = 0, out: np.ndarray | None = None) -> np.ndarray:
     """Each row of `values`, less `lowest`, through its own row of `tables`."""
-    codes = np.empty(values.shape, tables.dtype)
+    codes = np.empty(values.shape, tables.dtype) if out is None else out
+    if values.itemsize == codes.itemsize and (tables[:, 1:] - tables[:, :-1] == 1).all():  # A mere shift.
+        return np.add(values.view(codes.dtype), (tables[:, :1] - np.int64(lowest)).astype(codes.dtype), codes)
     _look_up(read_only(values), lowest, np.ascontiguousarray(tables), codes)
     return codes
 

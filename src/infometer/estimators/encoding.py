@@ -105,7 +105,7 @@ def _narrow(table: np.ndarray, columns: np.ndarray) -> bool:
 
 def _contiguous(values: np.ndarray) -> np.ndarray:
     """Each column in one piece. NumPy's own copy is slow on a long table that is stored by rows."""
-    if values.flags.c_contiguous or values.shape[1] < 1 << 18 or len(values) == 1 or values.dtype == np.float16:
+    if values.flags.c_contiguous or values.size < 1 << 19 or len(values) == 1 or values.dtype == np.float16:
         return np.ascontiguousarray(values)
     table, head = values.T.view(), values[:, :_TILE_ROWS]
     table.flags.writeable = False

@@ -137,7 +137,7 @@ def fit_grid(ordered: np.ndarray, cumulative: np.ndarray, edges: np.ndarray, pro
 
 
 @inner
-def _slot(value: float, origin: float, scale: float, last: float) -> np.uint32:
+def slot_of(value: float, origin: float, scale: float, last: float) -> np.uint32:
     place = (value - origin) * scale
     place = place if place > 0.0 else 0.0
     return np.uint32(place if place < last else last)
@@ -159,7 +159,7 @@ def assign_bins(values: np.ndarray, edges: np.ndarray, bins: int, codes: np.ndar
     last = slots - 1.0
     first_bin = np.zeros(slots + 1, np.uint16)
     for index in range(1, bins):
-        first_bin[_slot(edges[index], origin, scale, last) + 1] += 1
+        first_bin[slot_of(edges[index], origin, scale, last) + 1] += 1
     passed = 0
     for index in range(slots + 1):
         passed += first_bin[index]
@@ -168,7 +168,7 @@ def assign_bins(values: np.ndarray, edges: np.ndarray, bins: int, codes: np.ndar
     one = np.uint64(1)
     for row in range(len(values)):
         value = values[row]
-        slot = _slot(value, origin, scale, last)
+        slot = slot_of(value, origin, scale, last)
         code, top = np.uint64(first_bin[slot]), np.uint64(first_bin[slot + one])
         while top > code + one:
             middle = (code + top) >> one

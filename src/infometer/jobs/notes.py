@@ -45,7 +45,8 @@ def column_notes(columns: Columns, rows: int) -> list[str]:
     notes = np.full(len(profiles), "", object)
     if columns.kind == "numeric" and columns.time_type is None:
         repeated = np.maximum(profiles["rows_at_lowest"], profiles["rows_at_highest"]) > 1
-        plausible = (profiles["lowest"] <= -1) | (profiles["highest"] >= 9)
+        below = (profiles["lowest"] < 0) & (profiles["second_lowest"] >= np.minimum(profiles["lowest"] + 2, 0))
+        plausible = below | (profiles["highest"] > profiles["second_highest"] + 2)
         for index in np.flatnonzero(repeated & plausible & (distinct > 2)):
             notes[index] = _missing_code(profiles[index])
         with np.errstate(invalid="ignore", over="ignore"):

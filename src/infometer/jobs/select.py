@@ -139,8 +139,8 @@ def select_columns(target: Target, names: list[str], k: int | None, criterion: s
         found = {name: score for batch, scores in scored for name, score in zip(batch.names, scores, strict=True)}
         return np.array([found[name] for name in tested], SCORE)
 
-    search = Search(coarse.coded, coarse.exact, coarse.ordered, outcome, classes, criterion, fine_scores)
-    found = search.steps([coarse.names.index(name) for name in forced], k)
+    search = Search(coarse.coded, coarse.exact, coarse.ordered, outcome, classes, criterion, k, fine_scores)
+    found = search.steps([coarse.names.index(name) for name in forced])
     steps = list(tracked(found, k or len(coarse.names), "Choosing columns"))
     bits = target.entropy / math.log(2) if target.has_classes else None
     return Selection(

@@ -12,7 +12,11 @@ from infometer.estimators.panels.coded import Coded, DenseCoded, SparseCoded, co
 from infometer.estimators.sparse import Scattered
 from infometer.parallel import Crew
 from infometer.sources.source import Columns
+from infometer.sources.sparse import SparseStorage
+from infometer.sources.storage import as_slice
 from infometer.sources.table import Table
+
+_BATCH_VALUES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -58,12 +62,32 @@ class _Piece:
     """The rows that are listed, and how many for each column."""
 
 
+class _Grid:
+    """The codes of a dense table, which threads fill in."""
+
+    def __init__(self, names: list[str], rows: int) -> None:
+        self.places, self.codes = {name: at for at, name in enumerate(names)}, np.empty((len(names), rows), np.uint8)
+
+    def room_for(self, names: list[str]) -> np.ndarray | None:
+        """These columns' own place, if that is in one piece."""
+        places = as_slice([self.places[name] for name in names])
+        return self.codes[places] if isinstance(places, slice) else None
+
+    def keep(self, names: list[str], codes: np.ndarray) -> np.ndarray:
+        if codes.base is not self.codes:
+            for name, own in zip(names, codes, strict=True):
+                self.codes[self.places[name]] = own
+        return codes[:0].copy()
+
+
 def _summed(sizes: np.ndarray, codes: np.ndarray, span: int) -> np.ndarray:
     places = codes + np.arange(0, len(codes) * span, span)[:, np.newaxis]
     return np.bincount(places.ravel(), sizes.ravel(), len(codes) * span).astype(np.int64).reshape(-1, span)
 
 
-def _pieces(table: Table, batch: list[str], coarseness: Coarseness, exact_up_to: int) -> list[_Piece]:
+def _pieces(
+    table: Table, batch: list[str], coarseness: Coarseness, exact_up_to: int, grid: _Grid | None
+) -> list[_Piece]:
     pieces = []
     for prepared, describe in table.prepare(batch):
         if isinstance(prepared, Narrow):
@@ -83,17 +107,22 @@ def _pieces(table: Table, batch: list[str], coarseness: Coarseness, exact_up_to:
             sizes[every, encoded.codes[:, 0]] += table.rows - listing[1] - 1
         groups = coarseness.merged(columns, sizes, exact_up_to)
         codes = look_up(encoded.codes, groups)
-        codes = look_up(values, codes, prepared.lowest) if isinstance(prepared, Narrow) else codes
-        pieces.append(_Piece(columns, sizes, groups, codes, listing))
+        if isinstance(prepared, Narrow):
+            codes = look_up(values, codes, prepared.lowest, grid and grid.room_for(columns.names))
+        pieces.append(_Piece(columns, sizes, groups, grid.keep(columns.names, codes) if grid else codes, listing))
     return pieces
 
 
 def coarse_table(table: Table, names: list[str], coarseness: Coarseness) -> CoarseTable:
     """The columns come in the order of their names, so that ties never depend on the table's order."""
+    names = sorted(names, key=lambda name: (len(name), name))
+    grid = None if isinstance(table.storages[0], SparseStorage) else _Grid(names, table.rows)
 
     def pieces_of(chosen: list[str], exact_up_to: int) -> list[_Piece]:
-        batches = table.batches(chosen)
-        return list(chain(*table.map_batches(batches, lambda batch: _pieces(table, batch, coarseness, exact_up_to))))
+        batches = table.batches(chosen, _BATCH_VALUES)
+        return list(
+            chain(*table.map_batches(batches, lambda batch: _pieces(table, batch, coarseness, exact_up_to, grid)))
+        )
 
     # One varied column settles that the numbers are not all discrete, and mostly the first one shows it.
     first = table.encode_column(names[0])[0] if table.rows < 1 << 16 else None
@@ -118,9 +147,10 @@ def coarse_table(table: Table, names: list[str], coarseness: Coarseness) -> Coar
     profiles = np.concatenate([piece.columns.profiles for piece in pieces])
     entropies = np.log(table.rows) - np.concatenate([count_log_count(piece.sizes, 1) for piece in pieces]) / table.rows
     exact = np.count_nonzero(sizes, axis=1) == profiles["distinct"] + (profiles["present"] < table.rows)
-    coded = _assembled(pieces, order, table.rows, sizes[order], Crew(table.threads))
+    basics = table.rows, sizes[order], Crew(table.threads)
+    coded = DenseCoded(*basics, grid.codes) if grid else SparseCoded(*basics, *_entries(pieces, order))
     return CoarseTable(
-        [found[at] for at in order],
+        names,
         coded,
         [piece.columns for piece in pieces],
         exact[order],
@@ -130,13 +160,8 @@ def coarse_table(table: Table, names: list[str], coarseness: Coarseness) -> Coar
     )
 
 
-def _assembled(pieces: list[_Piece], order: np.ndarray, rows: int, sizes: np.ndarray, crew: Crew) -> Coded:
-    if not any(piece.scattered for piece in pieces):
-        codes, places, done = np.empty((len(order), rows), np.uint8), np.argsort(order), 0
-        for piece in pieces:
-            codes[places[done : done + len(piece.codes)]] = piece.codes
-            done += len(piece.codes)
-        return DenseCoded(rows, sizes, crew, codes)
+def _entries(pieces: list[_Piece], order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The fields of a `SparseCoded`."""
     parts = []
     for piece in pieces:
         if piece.scattered:
@@ -152,4 +177,4 @@ def _assembled(pieces: list[_Piece], order: np.ndarray, rows: int, sizes: np.nda
     entries, listed, lengths, fills = map(np.concatenate, zip(*parts, strict=True))
     stops = np.cumsum([0, *lengths])
     spans = np.column_stack([stops[:-1], stops[1:]])[order]
-    return SparseCoded(rows, sizes, crew, entries, listed, spans, fills[order])
+    return entries, listed, spans, fills[order]

@@ -1,13 +1,14 @@
 """What a job may ask of a table, wherever it lives: describe columns, and count them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from infometer.errors import InputError
 from infometer.estimators.counting import Tables
 
 Outcome = TypeVar("Outcome")
@@ -96,6 +97,18 @@ class Source(ABC):
     @abstractmethod
     def where_present(self, name: str) -> "Source":
         """The same table without the rows in which this column is missing."""
+
+    def coarsened(self, groups: Mapping[str, np.ndarray]) -> "Source":
+        """The same table, in which the code `c` of each named column is counted as `groups[name][c]`.
+
+        The groups of a numeric column rise with its bins. The last group is that of the missing code,
+        so the axis of a column that `joint` or `scan` describes has `bins = groups[name][-1]`.
+        """
+        raise InputError("This table cannot be counted on coarse bins.")
+
+    def sample(self, names: Sequence[str], rows: int) -> pl.DataFrame:
+        """About `rows` rows spread over the table, the same ones each time, with missing values as nulls."""
+        raise InputError("This table gives no sample of its rows.")
 
     def repeated_share(self, names: Sequence[str]) -> float:
         """Roughly, the share of rows that repeat another in these columns, the most varied first."""

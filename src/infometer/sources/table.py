@@ -83,18 +83,18 @@ class Table(Source):
         column = replace(column, values=values)
         return cleaning.as_levels(column) if declared else column
 
-    def batches(self, names: Sequence[str]) -> list[list[str]]:
+    def batches(self, names: Sequence[str], values: int = _BATCH_VALUES) -> list[list[str]]:
         """Plain numbers go with those stored alike, and the other columns with each other."""
         alike, batches = defaultdict(list), []
         for name in names:
             alike[self._places[name][0], self._number_type(name)].append(name)
         for (storage, number_type), group in alike.items():
             if number_type is not None:
-                groups = storage.batches([self._places[name][1] for name in group], _BATCH_VALUES)
+                groups = storage.batches([self._places[name][1] for name in group], values)
                 batches += [[storage.names[position] for position in positions] for positions in groups]
             else:  # Python's share of a batch of categories is large, and holds up the other threads.
                 least = min(len(group) // 4 + 1, 16, _LONG_BATCH_VALUES // self.length + 1)
-                batches += in_groups(group, max(_BATCH_VALUES // self.length, least))
+                batches += in_groups(group, max(values // self.length, least))
         return batches
 
     def _number_type(self, name: str) -> object:

@@ -2,70 +2,72 @@
 
 import numpy as np
 
-from infometer.compiled import kernel
+from infometer.compiled import inner, kernel
+from infometer.estimators.grid import slot_of
 from infometer.estimators.knn.marginals import REACH
 from infometer.estimators.knn.terms import GIVEN, INSIDE, JOINT, SHELL, WITH_X, WITH_Y, is_tied, tally_counts
 from infometer.estimators.samples import Floats, Integers
 
-_BLOCK = 128
+_SLOTS_PER_VALUE = 3
 
 
-@kernel
-def _last_within(ordered: Floats, places: Integers, centres: Floats, radii: Floats, sign: int, found: Integers) -> None:
-    """Going up (`sign` 1) or down (−1) from each place, the last one strictly within the radius.
-
-    A block of rows bisects in step, which has no branches to mispredict and overlaps the loads.
-    """
-    end = len(ordered) - 1
-    size = len(places)
-    step = 2
-    beyond = True
-    while beyond and step <= end:
-        step *= 4
-        beyond = False
-        for i in range(size):
-            probe = places[i] + sign * step
-            held = min(max(probe, 0), end)
-            beyond |= (probe == held) & (abs(ordered[np.uint64(held)] - centres[i]) < radii[i])
-    for i in range(size):
-        found[i] = places[i]
-    while step > 1:
-        step //= 2
-        for i in range(size):
-            probe = min(max(found[i] + sign * step, 0), end)
-            within = abs(ordered[np.uint64(probe)] - centres[i]) < radii[i]
-            found[i] += within * (probe - found[i])
+@inner
+def _first_past(values: Floats, start: int, centre: float, offset: float, inclusive: bool) -> int:
+    """The first place whose value less `centre` is past `offset`, or at it if `inclusive`, searching out from `start`."""
+    low, high, step = start - 1, start, 1
+    while low > 0 and (values[low] - centre >= offset if inclusive else values[low] - centre > offset):
+        low, high, step = max(low - step, 0), low, 2 * step
+    while not (values[high] - centre >= offset if inclusive else values[high] - centre > offset):
+        low, high, step = high, min(high + step, len(values) - 1), 2 * step
+    while high - low > 1:
+        middle = (low + high) // 2
+        past = values[middle] - centre >= offset if inclusive else values[middle] - centre > offset
+        low, high = (low, middle) if past else (middle, high)
+    return high
 
 
 @kernel
 def count_on_line(ordered: Floats, places: Integers, radii: Floats, inside: Integers, shell: Integers) -> None:
-    """Fill in the counts of the balls around `ordered[places]`."""
-    n = len(ordered)
-    copies = np.empty(n, np.int64)
-    start = 0
-    for stop in range(1, n + 1):
-        if stop == n or ordered[stop] != ordered[start]:
-            for i in range(start, stop):
-                copies[i] = stop - start
-            start = stop
-    centres = np.empty(_BLOCK)
-    lowest, highest = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
-    for first in range(0, len(places), _BLOCK):
-        block, block_radii = places[first : first + _BLOCK], radii[first : first + _BLOCK]
-        for i in range(len(block)):
-            centres[i] = ordered[np.uint64(block[i])]
-        for sign in range(-1, 2, 2):
-            _last_within(ordered, block, centres, block_radii, sign, lowest if sign < 0 else highest)
-        for i in range(len(block)):
-            row, radius = np.uint64(first + i), block_radii[i]
-            if radius == 0:
-                inside[row], shell[row] = copies[block[i]], 0
-                continue
-            below, above = np.uint64(max(lowest[i] - 1, 0)), np.uint64(min(highest[i] + 1, n - 1))
-            inside[row] = highest[i] - lowest[i] + 1
-            shell[row] = copies[below] * (centres[i] - ordered[below] == radius) + copies[above] * (
-                ordered[above] - centres[i] == radius
-            )
+    """Fill in the counts of the balls around `ordered[places]`.
+
+    Evenly spaced slots point to within a value or two of each end of a ball, so it takes no search.
+    """
+    n, one = len(ordered), np.uint64(1)
+    # The distinct values between infinite guards, and the number of rows before each.
+    values, before = np.empty(n + 4), np.empty(n + 4, np.uint32)
+    values[0], before[0], end = -np.inf, 0, one
+    for place in range(n):
+        values[end], before[end] = ordered[place], place
+        end += np.uint64(ordered[place] != values[end - one])
+    distinct = np.int64(end) - 1
+    for guard in range(distinct + 1, distinct + 4):
+        values[guard], before[guard] = np.inf, n
+    values = values[: distinct + 4]
+
+    slots, origin = _SLOTS_PER_VALUE * distinct, values[1 + distinct // 256]
+    scale, last = slots / (values[distinct - distinct // 256] - origin), slots - 1.0
+    scale = scale if scale < np.inf else 0.0
+    first_in = np.zeros(slots + 1, np.uint32)
+    for place in range(1, distinct + 1):
+        first_in[slot_of(values[place], origin, scale, last) + one] = place + 1
+    reached = np.uint32(1)
+    for slot in range(slots + 1):
+        reached = first_in[slot] = max(reached, first_in[slot])
+
+    for row in range(len(places)):
+        centre, radius = ordered[np.uint64(places[row])], radii[row]
+        low = np.uint64(first_in[slot_of(centre - radius, origin, scale, last)])
+        low += np.uint64(values[low] - centre <= -radius) + np.uint64(values[low + one] - centre <= -radius)
+        high = np.uint64(first_in[slot_of(centre + radius, origin, scale, last)])
+        high += np.uint64(values[high] - centre < radius) + np.uint64(values[high + one] - centre < radius)
+        if (values[low - one] - centre > -radius) | (values[low] - centre <= -radius):
+            low = np.uint64(_first_past(values, np.int64(low), centre, -radius, np.bool_(False)))
+        if (values[high - one] - centre >= radius) | (values[high] - centre < radius):
+            high = np.uint64(_first_past(values, np.int64(high), centre, radius, np.bool_(True)))
+        lowest, highest = np.int64(before[low]), np.int64(before[high])
+        below = (lowest - before[low - one]) * (centre - values[low - one] == radius)
+        above = (before[high + one] - highest) * (values[high] - centre == radius)
+        inside[row], shell[row] = abs(highest - lowest), (below + above) * (radius > 0)
 
 
 @kernel
@@ -99,7 +101,7 @@ def tally_classes(ordered: Floats, classes: Integers, sizes: Integers, k: int, p
         ends[own] += 1
 
     radii, neighbours = np.empty(n), np.empty(n, np.int64)
-    counts = np.zeros((4, 2, n), np.int64)
+    counts = np.zeros((4, 2, n), np.int32)
     for label in range(len(sizes)):
         size, stop = sizes[label], ends[label]
         available = min(k, size - 1)

@@ -158,7 +158,7 @@ def tally_plane(
     radii = np.empty(n)
     if not _kth_distances(strips, k, radii):
         return np.nan, np.nan
-    counts = np.zeros((4, 2, n), np.int64)
+    counts = np.zeros((4, 2, n), np.int32)
     neighbours = np.empty(n, np.int64)
     for row in range(n):
         y_places[row], neighbours[row], counts[GIVEN, INSIDE, row] = row, k, n

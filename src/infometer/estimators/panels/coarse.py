@@ -1,5 +1,6 @@
 """Merging a column's fine bins or levels into a few groups that fit in a byte."""
 
+from functools import cache
 from statistics import NormalDist
 
 import numpy as np
@@ -10,6 +11,7 @@ MOST_GROUPS = 254
 _TAIL_STRETCH = 1.5
 
 
+@cache
 def cut_shares(groups: int) -> np.ndarray:
     """Row `g` has the shares of rows at which to cut into `g` groups.
 

@@ -1,6 +1,8 @@
 """A table of coarse codes, and what its columns tell about one variable within the states of another."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +11,13 @@ import numpy as np
 
 from infometer.compiled import kernel
 from infometer.estimators.counting import tally_codes
+from infometer.estimators.panels import planes
 from infometer.estimators.panels.sums import BY_STATE, CHANCE, FULL, dense_sums, sparse_sums
 from infometer.parallel import Crew
 
 _WORTH_A_THREAD = 1 << 20
+
+Counter = Callable[..., None]
 
 
 def count_log_count(counts: np.ndarray, axis: int | None = None) -> np.ndarray:
@@ -34,6 +39,12 @@ class Key:
         if state is not None:
             codes += state.astype(dtype, copy=False) * dtype(classes)
         return cls(codes, tally_codes(codes[np.newaxis], 0, states * classes, None)[0], classes)
+
+    @cached_property
+    def planes(self) -> np.ndarray:
+        packed = planes.room_for_planes(len(self.totals) - 1, len(self.codes))
+        planes.pack(self.codes[np.newaxis], np.array([0, len(packed)]), packed.view(np.uint8))
+        return packed
 
     @cached_property
     def sums(self) -> tuple[float, float]:
@@ -84,18 +95,25 @@ class Coded(ABC):
         """Only these rows, which rise."""
 
     @abstractmethod
-    def _sums(self, columns: np.ndarray, key: Key, chance: bool, sums: np.ndarray) -> None: ...
+    def _counter(self, columns: np.ndarray, key: Key) -> Counter:
+        """The kernel for these columns, which then takes some of them and its last four arguments."""
+
+    def _parts(self, columns: int, most: int) -> list[slice]:
+        parts = max(min(self.crew.size, most, columns, columns * self.rows // _WORTH_A_THREAD), 1)
+        return [slice(columns * part // parts, columns * (part + 1) // parts) for part in range(parts)]
 
     def information(self, columns: np.ndarray, key: Key, *, chance: bool = False, alone: bool = False) -> Information:
         """`alone` keeps to the calling thread."""
-        sums = np.empty((len(columns), 3))
-        parts = 1 if alone else min(self.crew.size, len(columns), 1 + len(columns) * self.rows // _WORTH_A_THREAD)
-        pieces = [slice(len(columns) * part // parts, len(columns) * (part + 1) // parts) for part in range(parts)]
-        self.crew.run(lambda piece: self._sums(columns[piece], key, chance, sums[piece]), pieces)
-        full, by_state, expected = (sums[:, which] / self.rows for which in (FULL, BY_STATE, CHANCE))
+        sums, count = np.empty((len(columns), 3)), self._counter(columns, key)
+        self.crew.run(
+            lambda part: count(columns[part], key.totals, key.classes, chance, sums[part]),
+            self._parts(len(columns), 1 if alone else self.crew.size),
+        )
+        sums /= self.rows
+        full, by_state, expected = sums[:, FULL], sums[:, BY_STATE], sums[:, CHANCE]
         of_keys, of_states = (each / self.rows for each in key.sums)
         gain, shared = full - by_state - of_keys + of_states, by_state - of_states + self.entropies[columns]
-        return Information(gain, expected, shared, np.log(self.rows) - full)
+        return Information(gain, expected, shared, math.log(self.rows) - full)
 
 
 def _multipliers(sizes: np.ndarray) -> np.ndarray:
@@ -127,8 +145,26 @@ class DenseCoded(Coded):
         codes = np.take(self.codes, rows, axis=1)
         return DenseCoded(len(rows), tally_codes(codes, 0, self.sizes.shape[1], None), self.crew, codes)
 
-    def _sums(self, columns: np.ndarray, key: Key, chance: bool, sums: np.ndarray) -> None:
-        dense_sums(self.codes, self.widths, columns, key.codes, key.totals, key.classes, chance, sums)
+    @cached_property
+    def _planes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those of every column that has few codes, and where each column's start."""
+        starts = np.cumsum([0, *np.where(self.widths <= planes.MOST_CODES, self.widths - 1, 0)])
+        packed = planes.room_for_planes(starts[-1], self.rows)
+
+        def pack(part: slice) -> None:
+            planes.pack(self.codes[part], starts[part.start :], packed.view(np.uint8))
+
+        self.crew.run(pack, self._parts(len(self.codes), self.crew.size))
+        return packed, starts
+
+    def _counter(self, columns: np.ndarray, key: Key) -> Counter:
+        widest = int(self.widths[columns].max(initial=0))
+        # Packing the key costs about as much as counting two columns without it.
+        few = len(columns) < 3 and "planes" not in vars(key)
+        if few or widest > planes.MOST_CODES or widest * len(key.totals) > planes.MOST_CELLS:
+            return lambda some, *more: dense_sums(self.codes, self.widths, some, key.codes, *more)
+        packed, packed_key = self._planes, key.planes
+        return lambda some, *more: planes.plane_sums(*packed, self.sizes, some, packed_key, *more)
 
 
 @dataclass(frozen=True)
@@ -167,6 +203,6 @@ class SparseCoded(Coded):
         entries: dict[str, Any] = {"codes": np.concatenate(codes), "listed": np.concatenate(listed)}
         return replace(self, rows=len(rows), sizes=sizes, spans=np.column_stack([stops[:-1], stops[1:]]), **entries)
 
-    def _sums(self, columns: np.ndarray, key: Key, chance: bool, sums: np.ndarray) -> None:
+    def _counter(self, columns: np.ndarray, key: Key) -> Counter:
         entries = self.codes, self.listed, self.spans, self.fills
-        sparse_sums(*entries, self.widths, columns, key.codes, key.totals, key.classes, chance, sums)
+        return lambda some, *more: sparse_sums(*entries, self.widths, some, key.codes, *more)

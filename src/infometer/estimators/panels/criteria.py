@@ -21,6 +21,7 @@ class Criterion:
     fold: np.ufunc = np.add
     finish: Callable[[Scores, Scores, int], Scores] = lambda folded, relevance, chosen: folded
     capped_by_relevance: bool = False
+    needs_target: bool = True
 
 
 def _joint(pair: Information, own: float, relevance: Scores) -> Scores:
@@ -35,9 +36,13 @@ PAIRWISE = {
     "jmi": Criterion(_joint),
     "jmim": Criterion(_joint, np.minimum),
     "cmim": Criterion(lambda pair, own, relevance: pair.gain, np.minimum, capped_by_relevance=True),
-    "mrmr": Criterion(_redundancy, finish=lambda folded, relevance, chosen: relevance - folded / chosen),
+    "mrmr": Criterion(
+        _redundancy, finish=lambda folded, relevance, chosen: relevance - folded / chosen, needs_target=False
+    ),
     "mrmr_quotient": Criterion(
-        _redundancy, finish=lambda folded, relevance, chosen: relevance / np.maximum(folded / chosen, 1e-12)
+        _redundancy,
+        finish=lambda folded, relevance, chosen: relevance / np.maximum(folded / chosen, 1e-12),
+        needs_target=False,
     ),
     "disr": Criterion(lambda pair, own, relevance: (pair.gain + own) / pair.entropy),
     "cife": Criterion(

@@ -10,7 +10,7 @@ import numpy as np
 
 from infometer.compiled import kernel
 
-_NEWTON_STEPS = 4
+_NEWTON_STEPS, _SETTLED = 5, 0.15
 _RIDGE = 0.7
 _MOST_STATES = 48
 _ROWS_PER_STATE = 60
@@ -34,11 +34,15 @@ def _fit_term(
                 chance = odds[row, label] * factors[value, label] / total
                 slope[value, label] -= chance
                 curvature[value, label] += chance * (1.0 - chance)
+        largest = 0.0
         for value in range(values):
             for label in range(classes):
                 pull[value, label] = damping / (curvature[value, label] + _RIDGE * damping)
                 step = pull[value, label] * (slope[value, label] - _RIDGE * math.log(factors[value, label]))
                 factors[value, label] *= math.exp(min(max(step, -1.5), 1.5))
+                largest = max(largest, abs(step))
+        if largest < _SETTLED:
+            break
 
 
 @kernel
@@ -55,6 +59,19 @@ def _apply_term(
             chance = fitted[row, label] = fitted[row, label] * factors[value, label] / total
             residual, own_pull = (label == outcome[row]) - chance, pull[value, label]
             held_out[row, label] -= residual * own_pull / max(1.0 - own_pull * chance * (1.0 - chance), 0.5)
+
+
+@kernel
+def _assign_states(fitted: np.ndarray, limits: np.ndarray, state: np.ndarray) -> None:
+    for row in range(len(fitted)):
+        best, sureness = 0, 0.0
+        for label in range(fitted.shape[1]):
+            best = label if fitted[row, label] > sureness + 1e-12 else best
+            sureness = max(sureness, fitted[row, label])
+        place = best * (len(limits) + 1)
+        for limit in limits:
+            place += sureness > limit
+        state[row] = place
 
 
 class PanelModel:
@@ -95,12 +112,9 @@ class PanelModel:
     def states(self) -> tuple[np.ndarray, int]:
         """Groups of rows with like predictions: the likeliest class, and how sure the model is of it."""
         rows, classes = self.fitted.shape
-        best, sureness = self.fitted.argmax(axis=1), self.fitted.max(axis=1)
         steps = int(np.clip(min(rows / _ROWS_PER_STATE, _MOST_STATES) / classes, 2, 16))
         # Even in the angle whose sine squared is the probability, which spaces the states evenly in information.
         lowest = math.asin(math.sqrt(1 / classes))
         limits = np.sin(np.linspace(lowest, math.pi / 2, steps + 1)[1:-1]) ** 2
-        state = best * steps
-        for limit in limits:
-            state += sureness > limit + 1e-9
+        _assign_states(self.fitted, limits + 1e-9, state := np.empty(rows, np.uint32))
         return state, classes * steps

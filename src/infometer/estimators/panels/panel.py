@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from infometer.estimators.panels.coded import Coded, Key
 from infometer.estimators.panels.model import PanelModel
 from infometer.measures.prediction import fano_error
 
-MOST_MODELLED_ROWS = 100_000
 _ROWS_PER_CELL = 10
 _MOST_CELLS = 1 << 14
 
@@ -45,13 +45,16 @@ class Standing:
         classes, states = self.key.classes, len(self.key.totals) // self.key.classes
         # Tables keep their last code for missing, and here that is an ordinary one.
         tables = count_tables(codes[np.newaxis], _axes(width - 1), self.key.codes, _axes(classes - 1), states)
-        return float(score_tables(tables.grouped())["p_value"][0])
+        return float(score_tables(tables.grouped() if len(tables.x) == len(codes) else tables)["p_value"][0])
 
 
 class Panel:
     """`total` is in nats. `sparse` says that it is a held-out lower bound."""
 
-    def __init__(self, coded: Coded, outcome: np.ndarray, classes: int, *, always_exact: bool) -> None:
+    def __init__(
+        self, coded: Coded, outcome: np.ndarray, classes: int, modelled_rows: int, *, always_exact: bool
+    ) -> None:
+        self.modelled_rows = modelled_rows
         self.coded, self.outcome, self.classes, self.always_exact = coded, outcome, classes, always_exact
         self.columns: list[int] = []
         self.total, self.high, self.sparse = 0.0, 0.0, False
@@ -67,14 +70,18 @@ class Panel:
 
     @property
     def sample(self) -> tuple[Coded, np.ndarray]:
-        """At most about `MOST_MODELLED_ROWS` rows and their positions, chosen by what they hold."""
+        """At most about `modelled_rows` rows and their positions, chosen by what they hold."""
         if self._sample is None:
             self._sample = self.coded, np.arange(self.coded.rows)
-            if self.coded.rows > MOST_MODELLED_ROWS:
+            if self.coded.rows > self.modelled_rows:
                 bucket = (self.coded.fingerprints() + self.outcome * np.uint32(0x9E3779B1)) * np.uint32(0x85EBCA6B)
-                rows = _thinned(bucket, MOST_MODELLED_ROWS)
+                rows = _thinned(bucket, self.modelled_rows)
                 self._sample = self.coded.taking(rows), rows
         return self._sample
+
+    @cached_property
+    def _sample_key(self) -> Key:
+        return Key.of(self.outcome[self.sample[1]], self.classes)
 
     @property
     def is_settled(self) -> bool:
@@ -90,14 +97,14 @@ class Panel:
         doubt = math.hypot(self.high - self._counted, 2 * math.sqrt(max(self._entropy_variance, 0.0)))
         return fano_error(max(self.entropy - self._counted - doubt, 0.0), self.classes)
 
-    def add(self, column: int, p_value: float, partner: int | None) -> None:
+    def add(self, column: int, p_value: float) -> None:
         """`p_value` allows for the search. The part of a gain that it does not support is never counted."""
         self.columns.append(column)
         trust = float(belief(p_value))
         if not self.sparse or self.always_exact:
             self._refine(column, trust)
         if self.sparse and trust > 0.01:
-            self._extend_model(column, partner, trust)
+            self._extend_model(column, trust)
         elif not self.sparse and trust > 0.01:
             self._believed.append(column)
             self._model = None
@@ -157,11 +164,16 @@ class Panel:
             self._model.offer(cell_of_row, cells.shape[1])
         return self._model
 
-    def _extend_model(self, column: int, partner: int | None, trust: float) -> None:
+    def _extend_model(self, column: int, trust: float) -> None:
         model, coded = self.model, self.sample[0]
         before, codes, width = model.information, coded.column(column), int(coded.widths[column])
         model.offer(codes, width)
-        if partner is not None:
+        # One term for a pair, with the chosen column that it most clearly interacts with.
+        others, key = np.array(self.columns[:-1]), Key.of(model.outcome, self.classes, codes, width)
+        beside, alone = (coded.information(others, each, chance=True) for each in (key, self._sample_key))
+        synergy = (beside.gain - beside.chance - alone.gain + alone.chance).round(12)
+        if synergy.max() > 0.7 * beside.chance[synergy.argmax()]:
+            partner = others[synergy.argmax()]
             model.offer(coded.column(partner).astype(np.uint32) * width + codes, int(coded.widths[partner]) * width)
         self._advance(before, model.information, trust)
         self.standing = Standing(coded, Key.of(model.outcome, self.classes, *model.states()), exact=False)

@@ -15,6 +15,7 @@ from infometer.estimators.significance import LEVEL
 _DIGITS = 12  # Scores that agree this far are ties, and go to the first name.
 _CANDIDATES_TESTED = 6
 _COPIES_TESTED = 32
+_ROWS_TO_DECIDE, _ROWS_TO_REPORT = 100_000, 25_000  # For the model: where it guides the choice, and where not.
 _LEADERS, _SLOPE_WEIGHT = 96, 2.5
 _ALIKE = 0.1  # The share of a column's entropy that makes another a possible copy or substitute.
 _SUBSTITUTES_TRIED, _SUBSTITUTES_COMPARED = 6, 48
@@ -47,12 +48,13 @@ class Search:
 
     def __init__(
         self, coded: Coded, exact: np.ndarray, ordered: np.ndarray, outcome: np.ndarray, classes: int,
-        criterion: str, fine_scores: FineScores,
+        criterion: str, size: int | None, fine_scores: FineScores,
     ) -> None:  # fmt: skip
         self.coded, self.exact, self.ordered = coded, exact, ordered
         self.criterion, self.fine_scores = criterion, fine_scores
         self.rule = PAIRWISE.get(criterion)
-        self.panel = Panel(coded, outcome, classes, always_exact=criterion == "cmi")
+        modelled_rows = _ROWS_TO_DECIDE if size is None or criterion == "auto" else _ROWS_TO_REPORT
+        self.size, self.panel = size, Panel(coded, outcome, classes, modelled_rows, always_exact=criterion == "cmi")
         self.open = np.count_nonzero(coded.sizes, axis=1) > 1
         every = np.arange(len(self.open))
         alone = coded.information(every, self.panel.standing.key, chance=True)
@@ -62,13 +64,13 @@ class Search:
             self.folded = self.relevance.copy() if self.rule.capped_by_relevance else self.folded + np.inf
         self.terms_folded = np.zeros(len(every), np.int64)
         self.copies = np.zeros(len(every), bool)
-        # For each chosen column: its key, and what is known of every column's pair with it.
+        # For each chosen column: its key, and what it shares with the columns counted so far.
         self.keys: list[Key] = []
         self.shared: list[np.ndarray] = []
-        self.synergy: list[np.ndarray] = []
         self.stopped, self.pairs_searched, self.pairs_bounded = "size", 0, False
 
-    def steps(self, forced: list[int], size: int | None) -> Iterator[Step]:
+    def steps(self, forced: list[int]) -> Iterator[Step]:
+        size = self.size
         for column in forced:
             yield self._take(Step(column, self.panel.standing.p_value(column), forced=True))
         while size is None or len(self.panel.columns) < size:
@@ -87,7 +89,7 @@ class Search:
     def _pair(self, index: int, columns: np.ndarray, *, chance: bool = False) -> Information:
         """Count these columns with the chosen one at `index`."""
         pair = self.coded.information(columns, self.keys[index], chance=chance)
-        self.shared[index][columns], self.synergy[index][columns] = pair.shared, pair.gain - self.relevance[columns]
+        self.shared[index][columns] = pair.shared
         return pair
 
     def _fold(self, index: int, columns: np.ndarray) -> None:
@@ -217,19 +219,13 @@ class Search:
     def _take(self, step: Step) -> Step:
         panel, column, before = self.panel, step.column, self.panel.standing
         self.open[column] = False
-        partner = None
-        if panel.columns and step.p_value < 6 * LEVEL:
-            for index in np.flatnonzero(np.isnan([each[column] for each in self.synergy])):
-                self._pair(int(index), np.array([column]))
-            partner = panel.columns[np.argmax([round(each[column], _DIGITS) for each in self.synergy])]
-        panel.add(
-            column, 0.0 if step.forced else step.p_value, step.partner if step.partner in panel.columns else partner
-        )
-        self.keys.append(
-            Key.of(panel.outcome, panel.classes, self.coded.column(column), int(self.coded.widths[column]))
-        )
+        panel.add(column, 0.0 if step.forced else step.p_value)
+        codes, width = self.coded.column(column), int(self.coded.widths[column])
+        if self.rule is None or self.rule.needs_target:
+            self.keys.append(Key.of(panel.outcome, panel.classes, codes, width))
+        else:
+            self.keys.append(Key(codes, self.coded.sizes[column, :width], 1))
         self.shared.append(np.full(len(self.open), np.nan))
-        self.synergy.append(np.full(len(self.open), np.nan))
         if len(panel.columns) == 1 and not self.exact[column] and (step.forced or step.p_value < LEVEL):
             panel.total = float(self.fine_scores([column], [])["value"][0])  # One column needs no coarse bins.
         step.total, step.sparse = panel.total, panel.sparse
