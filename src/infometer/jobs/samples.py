@@ -14,8 +14,8 @@ _MOST_EXPANDED_ROWS = 20_000_000
 
 def rows_of(source: Source, purpose: str) -> Table:
     """The source as plain rows, each written out as often as its weight says."""
-    if not isinstance(source, Table):
-        raise InputError(f"{purpose} needs the rows themselves. Load the table, or a sample of it, into memory.")
+    source = source if isinstance(source, Table) else source.loaded(purpose)
+    assert isinstance(source, Table)
     if source.weights is not None and source.rows > _MOST_EXPANDED_ROWS:
         raise InputError(
             f"{purpose} needs the rows themselves, and the weights add up to {source.rows:,}, above the limit "

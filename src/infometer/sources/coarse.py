@@ -108,7 +108,7 @@ def _pieces(
         groups = coarseness.merged(columns, sizes, exact_up_to)
         codes = look_up(encoded.codes, groups)
         if isinstance(prepared, Narrow):
-            codes = look_up(values, codes, prepared.lowest, grid and grid.room_for(columns.names))
+            codes = look_up(values, codes, prepared.lowest, grid.room_for(columns.names) if grid else None)
         pieces.append(_Piece(columns, sizes, groups, grid.keep(columns.names, codes) if grid else codes, listing))
     return pieces
 

@@ -13,8 +13,9 @@ from infometer.errors import InputError, unknown_name
 from infometer.options import Options, as_list, as_names
 from infometer.parallel import thread_count
 from infometer.sources import single_cell
+from infometer.sources.engines import in_engine
 from infometer.sources.files.options import ReadOptions
-from infometer.sources.source import Source
+from infometer.sources.source import Request, Source
 from infometer.sources.sparse import SparseStorage, is_sparse
 from infometer.sources.storage import ArrayStorage, ColumnStorage, PandasStorage, PolarsStorage, Storage
 from infometer.sources.table import Table
@@ -133,12 +134,13 @@ def _aligned(values: Any, data: Any) -> Any:
     return values.reindex(data.index) if same_rows else values
 
 
-def _with_column(table: Table, role: str, given: Any, data: Any) -> tuple[Table, str]:
+def _with_column(table: Source, role: str, given: Any, data: Any) -> tuple[Source, str]:
     """`given` names a column of the table, or holds a value for each row and joins it."""
-    if isinstance(given, str | int | np.integer):
+    if _is_name(given):
         if str(given) not in table.names:
             raise unknown_name("column", str(given), table.names)
         return table, str(given)
+    assert isinstance(table, Table)
     name = role
     while name in table.names:
         name += "_"
@@ -163,6 +165,24 @@ def _weighted(table: Table, name: str) -> Table:
     return replace(table, weights=values.astype(np.int64)).where(values > 0)
 
 
+def _is_name(member: object) -> bool:
+    return isinstance(member, str | int | np.integer)
+
+
+def _is_single_cell(data: object, options: Options) -> bool:
+    return _is_h5ad(data) or options.get("labels") is not None or bool(options.get("transpose"))
+
+
+def _checked(storages: list[Storage], notes: list[str]) -> tuple[Storage, ...]:
+    storage = storages[0]
+    if not storage.rows or not storage.names:
+        raise InputError(f"The table has no {'rows' if storage.names else 'columns'}.")
+    if len(set(storage.names)) < len(storage.names):
+        name, times = Counter(storage.names).most_common(1)[0]
+        raise InputError(f"{times} columns are named {name!r}. Give each column its own name.")
+    return _with_distinct_names(storages, notes)
+
+
 def open_source(data: Any, options: Options, **roles: Any) -> tuple[Source, dict[str, list[str]]]:
     """Open `data`. Returns the source, and the names of the columns in each role and in "columns".
 
@@ -172,39 +192,36 @@ def open_source(data: Any, options: Options, **roles: Any) -> tuple[Source, dict
     reading, notes = _reading(options), list[str]()
     if options.get("missing", "keep") not in ("keep", "drop"):
         raise InputError(f'missing must be "keep" or "drop", not {options["missing"]!r}.')
-    storages, row_names = _load(data, options, reading, notes)
-    storage = storages[0]
-    if not storage.rows or not storage.names:
-        raise InputError(f"The table has no {'rows' if storage.names else 'columns'}.")
-    if len(set(storage.names)) < len(storage.names):
-        name, times = Counter(storage.names).most_common(1)[0]
-        raise InputError(f"{times} columns are named {name!r}. Give each column its own name.")
-    threads = thread_count(options.get("threads"))
-    table = Table(
-        _with_distinct_names(storages, notes),
-        reading,
-        options.get("missing") == "drop",
-        threads,
-        _is_h5ad(data) or not is_path(data),
-        notes,
-    )
+    weights = next(iter(roles.get("weights", [])), None)
+    threads, drop = thread_count(options.get("threads")), options.get("missing") == "drop"
+    request = Request(reading, drop, threads, str(weights) if _is_name(weights) else None, notes)
+    arrays = [role for role, members in roles.items() if not all(map(_is_name, members))]
+    source = in_engine(data, request, may_stream=is_path(data) and not arrays and not _is_single_cell(data, options))
+    if source is None:
+        storages, row_names = _load(data, options, reading, notes)
+        source = Table(_checked(storages, notes), reading, drop, threads, _is_h5ad(data) or not is_path(data), notes)
+        measured = [name for name in storages[0].names if name not in row_names]
+    elif arrays:
+        raise InputError(f"In a database or on Spark, {arrays[0]} must be the name of a column.")
+    else:
+        measured = source.names
 
     names: dict[str, list[str]] = {role: [] for role in roles}
     for role, members in roles.items():
         for member in members:
-            table, name = _with_column(table, role, member, data)
+            source, name = _with_column(source, role, member, data)
             names[role].append(name)
-    known, chosen, excluded = set(table.names), options.get("columns"), as_names(options.get("exclude"))
+    known, chosen, excluded = set(source.names), options.get("columns"), as_names(options.get("exclude"))
     for name in [*as_names(chosen), *excluded, *reading.text_columns]:
         if name not in known:
-            raise unknown_name("column", name, table.names)
-    taken = {*excluded, *row_names, *(name for members in names.values() for name in members)}
-    names["columns"] = [name for name in (storage.names if chosen is None else as_names(chosen)) if name not in taken]
+            raise unknown_name("column", name, source.names)
+    taken = {*excluded, *(name for members in names.values() for name in members)}
+    names["columns"] = [name for name in (measured if chosen is None else as_names(chosen)) if name not in taken]
     if not names["columns"]:
         raise InputError("No columns are left to measure. Check the table, `columns` and `exclude`.")
-    for name in names.get("weights", []):
-        table = _weighted(table, name)
-    return table, names
+    if weights is not None and isinstance(source, Table):
+        source = _weighted(source, names["weights"][0])
+    return source, names
 
 
 def members(given: Any) -> list[Any]:

@@ -10,6 +10,7 @@ import polars as pl
 
 from infometer.errors import InputError
 from infometer.estimators.counting import Tables
+from infometer.sources.files.options import ReadOptions
 
 Outcome = TypeVar("Outcome")
 
@@ -74,6 +75,18 @@ class Against:
     strata: int = 1
 
 
+@dataclass(frozen=True)
+class Request:
+    """How the user asked for a table to be read."""
+
+    reading: ReadOptions
+    """`text_columns` are to be categorical, and `na_values` missing, whatever the source."""
+    drop_missing: bool
+    threads: int
+    weights: str | None
+    notes: list[str]
+
+
 class Source(ABC):
     """A table. Rows that were set aside, and frequency weights, are already accounted for."""
 
@@ -109,6 +122,10 @@ class Source(ABC):
     def sample(self, names: Sequence[str], rows: int) -> pl.DataFrame:
         """About `rows` rows spread over the table, the same ones each time, with missing values as nulls."""
         raise InputError("This table gives no sample of its rows.")
+
+    def loaded(self, purpose: str) -> "Source":
+        """The table in memory, for a `purpose` that needs its rows."""
+        raise InputError(f"{purpose} needs the rows themselves. Load the table, or a sample of it, into memory.")
 
     def repeated_share(self, names: Sequence[str]) -> float:
         """Roughly, the share of rows that repeat another in these columns, the most varied first."""

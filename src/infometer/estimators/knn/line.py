@@ -13,7 +13,7 @@ _SLOTS_PER_VALUE = 3
 
 @inner
 def _first_past(values: Floats, start: int, centre: float, offset: float, inclusive: bool) -> int:
-    """The first place whose value less `centre` is past `offset`, or at it if `inclusive`, searching out from `start`."""
+    """From `start`, find the first value that is over `offset` past `centre`, or just that far if `inclusive`."""
     low, high, step = start - 1, start, 1
     while low > 0 and (values[low] - centre >= offset if inclusive else values[low] - centre > offset):
         low, high, step = max(low - step, 0), low, 2 * step
