@@ -8,7 +8,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from numbers import Integral
+from threading import Lock
 from typing import TypeVar
 
 from infometer.errors import InputError
@@ -59,3 +62,32 @@ class Crew:
             work(task)
         for other in others:
             other.result()
+
+
+class _BlasTurns:
+    def __init__(self) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        self._controller, self._lock, self._users = ThreadpoolController(), Lock(), 0
+
+    @contextmanager
+    def single(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
+
+
+_blas = cache(_BlasTurns)
+
+
+def single_blas_thread() -> AbstractContextManager[None]:
+    """Hold BLAS to one thread while any caller is at work, since our own threads already fill the cores."""
+    return _blas().single()

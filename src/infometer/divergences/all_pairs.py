@@ -1,10 +1,7 @@
 """Every row of P against every row of Q, block by block on threads."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import cache
-from threading import Lock
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,38 +11,12 @@ from infometer.divergences.dense_pairs import DensePairs, add_parts, positions
 from infometer.divergences.evaluate import capped, distinct_terms, evaluate_checked, finished, in_doubt
 from infometer.divergences.records import Form, Measure, Whole
 from infometer.divergences.sparse_pairs import SparsePairs
-from infometer.parallel import thread_map
+from infometer.parallel import single_blas_thread, thread_map
 
 Block = Callable[[slice, slice], dict[str, np.ndarray]]
 
 _CELLS_AT_ONCE = 1 << 18
 _DENSE_FROM = 0.25
-
-
-class _BlasTurns:
-    """Holds BLAS to one thread while any call is at work, since the blocks already fill the cores."""
-
-    def __init__(self) -> None:
-        from threadpoolctl import ThreadpoolController
-
-        self._controller, self._lock, self._users = ThreadpoolController(), Lock(), 0
-
-    @contextmanager
-    def single(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limit.restore_original_limits()
-
-
-_blas = cache(_BlasTurns)
 
 
 def _dense(rows: Any) -> np.ndarray:
@@ -133,7 +104,7 @@ def all_pairs(
                     results[name][columns, rows] = values.T
                 results[name][rows, columns] = values
 
-    with _blas().single(), np.errstate(all="ignore"):
+    with single_blas_thread(), np.errstate(all="ignore"):
         compiled = {name: measure for name, measure in measures.items() if _is_compiled(measure)}
         blocks = [_by_terms(p, q, compiled)] if compiled else []
         blocks += [_by_arrays(p, q, name, measure) for name, measure in measures.items() if name not in compiled]
