@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
@@ -64,5 +65,9 @@ class _CompileNotice(event.Listener):
     def on_end(self, ended: Any) -> None:
         pass
 
+
+# Freeing one large block teaches glibc to keep such blocks. Otherwise it hands kernels' working arrays
+# back to the system after every column, and fetching them again can take as long as the work.
+np.empty(30 << 20, np.uint8)
 
 event.register("numba:compile", _CompileNotice())

@@ -23,13 +23,13 @@ def _dense(rows: Any) -> np.ndarray:
     return rows.toarray() if is_sparse(rows) else np.ascontiguousarray(rows)
 
 
-def _by_terms(p: Any, q: Any, measures: Mapping[str, Measure]) -> Block:
+def _by_terms(p: Any, q: Any, measures: Mapping[str, Measure], threads: int | None) -> Block:
     terms, cells = distinct_terms(measures.values()), p.shape[1]
     pairs: DensePairs | SparsePairs
     if is_sparse(p) and p.nnz + q.nnz < _DENSE_FROM * (p.shape[0] + q.shape[0]) * cells:
         pairs = SparsePairs(p, q)
     else:
-        pairs = DensePairs(_dense(p), _dense(q), terms)
+        pairs = DensePairs(_dense(p), _dense(q), terms, threads)
 
     def value(form: Any, totals: dict[str, np.ndarray], rows: slice, columns: slice) -> np.ndarray:
         values = finished(form, totals, cells)
@@ -106,7 +106,7 @@ def all_pairs(
 
     with single_blas_thread(), np.errstate(all="ignore"):
         compiled = {name: measure for name, measure in measures.items() if _is_compiled(measure)}
-        blocks = [_by_terms(p, q, compiled)] if compiled else []
+        blocks = [_by_terms(p, q, compiled, threads)] if compiled else []
         blocks += [_by_arrays(p, q, name, measure) for name, measure in measures.items() if name not in compiled]
         list(thread_map(fill, corners, threads))
     return results

@@ -9,11 +9,13 @@ import numpy as np
 from infometer.compiled import kernel
 from infometer.divergences.kernels import PANEL, as_panels, tile_totals
 from infometer.divergences.listed import listed_totals
-from infometer.divergences.records import Holds, Part, Term
+from infometer.divergences.records import Holds, Part, Term, itself
+from infometer.parallel import thread_map
 
 # A total that is a smaller share of its parts than this has lost too many digits, and is computed again.
 _CANCELLED = 2e-5
 _UNDERFLOW = 1e-280
+_CELLS_AT_ONCE = 1 << 16
 _NO_PAIRS = np.empty(0, np.int64)
 
 
@@ -40,32 +42,45 @@ class _Side:
     factor: np.ndarray | None
 
 
-def _side(rows: np.ndarray, zeros: np.ndarray | None, term: Term, part: Part | None, factor: Part | None) -> _Side:
-    if term.holds is Holds.ALWAYS:
-        zeros = None
-    safe = rows if zeros is None else np.where(zeros, 1.0, rows)
+def _side(
+    rows: np.ndarray, zeros: np.ndarray | None, term: Term, part: Part | None, factor: Part | None, threads: int | None
+) -> _Side:
+    side = _Side(
+        np.zeros(len(rows)), np.zeros(len(rows)), factor and (rows if factor is itself else np.empty_like(rows))
+    )
 
-    def of_cells(function: Part) -> np.ndarray:
-        values = function(safe, term.parameter)
-        return rows if values is safe else values if zeros is None else np.where(zeros, 0.0, values)
+    def fill(some: slice) -> None:
+        own, empty = rows[some], None if zeros is None or term.holds is Holds.ALWAYS else zeros[some]
+        safe = own if empty is None else np.where(empty, 1.0, own)
 
-    with np.errstate(all="raise"):
-        factors = factor and of_cells(factor)
-    if part is None:
-        return _Side(np.zeros(len(rows)), np.zeros(len(rows)), factors)
-    cells = of_cells(part)
-    totals = np.einsum("ij->i", cells) if rows.shape[1] < 256 else cells.sum(1)
-    mixed = cells is not rows and cells.min() < 0 < cells.max()
-    return _Side(totals, abs(cells).sum(1) if mixed else abs(totals), factors)
+        def of_cells(function: Part) -> np.ndarray:
+            values = function(safe, term.parameter)
+            return own if values is safe else values if empty is None else np.where(empty, 0.0, values)
+
+        if factor and side.factor is not None and side.factor is not rows:
+            with np.errstate(all="raise"):
+                side.factor[some] = of_cells(factor)
+        if part is not None:
+            with np.errstate(all="ignore"):
+                cells = of_cells(part)
+                side.part[some] = totals = np.einsum("ij->i", cells) if rows.shape[1] < 256 else cells.sum(1)
+                mixed = cells is not own and cells.max() > 0 > cells.min()
+                side.size[some] = abs(cells).sum(1) if mixed else abs(totals)
+
+    # In pieces whose temporary arrays stay in the cache.
+    step = max(_CELLS_AT_ONCE // rows.shape[1], 1)
+    pieces = [slice(start, start + step) for start in range(0, len(rows), step)]
+    list(thread_map(fill, pieces, threads if len(pieces) > 4 else 1))
+    return side
 
 
 class DensePairs:
-    def __init__(self, p: np.ndarray, q: np.ndarray, terms: Sequence[Term]) -> None:
-        self.p, self.q = p, q
+    def __init__(self, p: np.ndarray, q: np.ndarray, terms: Sequence[Term], threads: int | None) -> None:
+        self.p, self.q, self._threads = p, q, threads
         self._few_columns = len(q) < PANEL // 4
         split = [term for term in terms if term.split and p.shape[1] >= term.split.pays_from and not self._few_columns]
         careful = any(term.holds is not Holds.ALWAYS for term in split)
-        self._zeros = [rows == 0 if careful and not rows.all() else None for rows in (p, q)]
+        self._zeros = [rows == 0 if careful and rows.min() <= 0 and not rows.all() else None for rows in (p, q)]
         self._sides = {term.name: sides for term in split if (sides := self._split(term))}
         direct = any(term.name not in self._sides or (term.split and term.split.joint) for term in terms)
         self._panels = as_panels(q) if direct and not self._few_columns else None
@@ -74,8 +89,8 @@ class DensePairs:
         assert term.split is not None
         try:
             return (
-                _side(self.p, self._zeros[0], term, term.split.of_p, term.split.left),
-                _side(self.q, self._zeros[1], term, term.split.of_q, term.split.right),
+                _side(self.p, self._zeros[0], term, term.split.of_p, term.split.left, self._threads),
+                _side(self.q, self._zeros[1], term, term.split.of_q, term.split.right, self._threads),
             )
         except FloatingPointError:  # The factors leave the range of floats, though the term may not.
             return None

@@ -17,23 +17,21 @@ from infometer.estimators.panels.criteria import CRITERIA
 from infometer.estimators.panels.search import Search, Step
 from infometer.estimators.significance import LEVEL
 from infometer.jobs import notes
+from infometer.jobs.candidates import Candidates
 from infometer.jobs.result import ROWS_SHOWN, Result
-from infometer.jobs.samples import rows_of
 from infometer.jobs.scores import counted_scores
 from infometer.jobs.target import Target, prepare_target
 from infometer.options import Names, Options, as_names
 from infometer.render import selection
 from infometer.render.progress import tracked
 from infometer.render.view import View, counted
-from infometer.sources.coarse import Coarseness, CoarseTable, coarse_table
+from infometer.sources.coarse import CoarseTable
 from infometer.sources.opening import open_source
-from infometer.sources.rows import codes_of_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_CLASSES = 254
 _SUBSTITUTES = 3
 _ALIASES = {"mid": "mrmr", "mrmr_difference": "mrmr", "miq": "mrmr_quotient", "chain_rule": "cmi"}
 
@@ -109,26 +107,9 @@ def checked_criterion(criterion: str | None) -> str:
     return name
 
 
-def _outcome(target: Target) -> tuple[np.ndarray, int, bool]:
-    """Each row's class, the number of classes, and whether those are the target's own."""
-    groups = int(np.clip(math.cbrt(target.source.rows / 8), 3, 12))
-    coarseness = Coarseness(groups, _MOST_CLASSES if target.has_classes else 0, _MOST_CLASSES)
-    merged = coarseness.merged(target.column, np.append(target.joint.counts, 0)[np.newaxis], coarseness.exact_up_to)
-    classes = int(merged[0, :-1].max()) + 1
-    outcome = codes_of_rows(target.joint, merged[0, :-1], classes)
-    return outcome, classes, target.has_classes and classes == len(target.joint.counts)
-
-
 def select_columns(target: Target, names: list[str], k: int | None, criterion: str, forced: list[str]) -> Selection:
-    table, (outcome, classes, own_classes) = rows_of(target.source, "select"), _outcome(target)
-    groups = int(np.clip(math.sqrt(table.rows / (10 * classes)), np.clip(table.rows // 50, 3, 7), 12))
-    levels = max(32, table.rows // (5 * classes))
-    coarse = coarse_table(table, [*forced, *names], Coarseness(groups, 12 if criterion == "auto" else 32, levels))
-
-    @cache
-    def sampled() -> Target:
-        wanted = np.bincount(search.panel.sample[1], minlength=table.rows) > 0
-        return prepare_target(table.where(wanted), target.name)
+    candidates = Candidates(target, [*forced, *names], 12 if criterion == "auto" else 32)
+    coarse, sampled = candidates.coarse, cache(lambda: candidates.target_on(search.panel.sample))
 
     def fine_scores(columns: list[int], given: list[int]) -> np.ndarray:
         tested, known = ([coarse.names[column] for column in each] for each in (columns, given))
@@ -139,15 +120,15 @@ def select_columns(target: Target, names: list[str], k: int | None, criterion: s
         found = {name: score for batch, scores in scored for name, score in zip(batch.names, scores, strict=True)}
         return np.array([found[name] for name in tested], SCORE)
 
-    search = Search(coarse.coded, coarse.exact, coarse.ordered, outcome, classes, criterion, k, fine_scores)
+    search: Search = Search(candidates.labelled, coarse.exact, coarse.ordered, criterion, k, fine_scores)
     found = search.steps([coarse.names.index(name) for name in forced])
     steps = list(tracked(found, k or len(coarse.names), "Choosing columns"))
     bits = target.entropy / math.log(2) if target.has_classes else None
     return Selection(
-        _table(target, steps, coarse, own_classes),
-        notes.table_notes(table, coarse.described) + target.notes,
+        _table(target, steps, coarse, candidates.own_classes),
+        notes.table_notes(target.source, coarse.described) + target.notes,
         target.name,
-        table.rows,
+        target.source.rows,
         bits,
         criterion,
         _why_stopped(search, len(steps), k),

@@ -1,5 +1,6 @@
 """A table in memory as coarse codes, a byte for each value that it stores."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -52,11 +53,15 @@ class CoarseTable:
 
 
 @dataclass(frozen=True)
-class _Piece:
+class Piece:
     columns: Columns
     sizes: np.ndarray
     """Of the fine codes."""
     groups: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Piece(Piece):
     codes: np.ndarray
     scattered: tuple[np.ndarray, np.ndarray] | None
     """The rows that are listed, and how many for each column."""
@@ -115,7 +120,7 @@ def _pieces(
 
 def coarse_table(table: Table, names: list[str], coarseness: Coarseness) -> CoarseTable:
     """The columns come in the order of their names, so that ties never depend on the table's order."""
-    names = sorted(names, key=lambda name: (len(name), name))
+    names = sorted(names, key=_name_order)
     grid = None if isinstance(table.storages[0], SparseStorage) else _Grid(names, table.rows)
 
     def pieces_of(chosen: list[str], exact_up_to: int) -> list[_Piece]:
@@ -139,25 +144,31 @@ def coarse_table(table: Table, names: list[str], coarseness: Coarseness) -> Coar
         redone = pieces_of([name for piece in again for name in piece.columns.names], 0)
         pieces = [piece for piece in pieces if not any(piece is each for each in again)] + redone
 
+    def coded(_: list[str], sizes: np.ndarray, order: np.ndarray) -> Coded:
+        basics = table.rows, sizes, Crew(table.threads)
+        return DenseCoded(*basics, grid.codes) if grid else SparseCoded(*basics, *_entries(pieces, order))
+
+    return gathered(pieces, table.rows, coded)
+
+
+def _name_order(name: str) -> tuple[int, str]:
+    return len(name), name
+
+
+def gathered(
+    pieces: Sequence[Piece], rows: int, coded: Callable[[list[str], np.ndarray, np.ndarray], Coded]
+) -> CoarseTable:
+    """`coded` takes the names in order, the sizes of their groups, and their positions among the pieces."""
     found = [name for piece in pieces for name in piece.columns.names]
-    order = np.array(sorted(range(len(found)), key=lambda at: (len(found[at]), found[at])))
-    span = max(int(piece.groups.max()) for piece in pieces) + 1
-    sizes = np.concatenate([_summed(piece.sizes, piece.groups, span) for piece in pieces])
-    ordered = np.concatenate([piece.columns.axes["ordered"] for piece in pieces])
-    profiles = np.concatenate([piece.columns.profiles for piece in pieces])
-    entropies = np.log(table.rows) - np.concatenate([count_log_count(piece.sizes, 1) for piece in pieces]) / table.rows
-    exact = np.count_nonzero(sizes, axis=1) == profiles["distinct"] + (profiles["present"] < table.rows)
-    basics = table.rows, sizes[order], Crew(table.threads)
-    coded = DenseCoded(*basics, grid.codes) if grid else SparseCoded(*basics, *_entries(pieces, order))
-    return CoarseTable(
-        names,
-        coded,
-        [piece.columns for piece in pieces],
-        exact[order],
-        ordered[order],
-        profiles[order],
-        entropies[order],
-    )
+    order = np.array(sorted(range(len(found)), key=lambda at: _name_order(found[at])))
+    names, span = [found[at] for at in order], max(int(piece.groups.max()) for piece in pieces) + 1
+    sizes = np.concatenate([_summed(piece.sizes, piece.groups, span) for piece in pieces])[order]
+    axes = np.concatenate([piece.columns.axes for piece in pieces])[order]
+    profiles = np.concatenate([piece.columns.profiles for piece in pieces])[order]
+    entropies = np.log(rows) - np.concatenate([count_log_count(piece.sizes, 1) for piece in pieces])[order] / rows
+    exact = np.count_nonzero(sizes, axis=1) == profiles["distinct"] + (profiles["present"] < rows)
+    described = [piece.columns for piece in pieces]
+    return CoarseTable(names, coded(names, sizes, order), described, exact, axes["ordered"], profiles, entropies)
 
 
 def _entries(pieces: list[_Piece], order: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

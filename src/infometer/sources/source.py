@@ -93,6 +93,7 @@ class Source(ABC):
     names: list[str]
     notes: list[str]
     rows: int
+    drop_missing: bool = False
 
     @abstractmethod
     def joint(self, names: Sequence[str]) -> Joint:

@@ -7,7 +7,7 @@ import numpy as np
 from infometer.compiled import kernel
 from infometer.estimators.ladder.summary import believed
 from infometer.estimators.ladder.tails import log_gamma_tail
-from infometer.estimators.panels.coded import Coded, Key
+from infometer.estimators.panels.coded import Key, RowCoded
 
 # With this many rows expected in every cell, the chi-square tail holds as far out as it is needed.
 _WELL_FILLED = 5.0
@@ -33,7 +33,7 @@ def _judge(
 class AllPairs:
     """Pairs are numbered as the upper triangle of a matrix, row by row."""
 
-    def __init__(self, coded: Coded) -> None:
+    def __init__(self, coded: RowCoded) -> None:
         self.coded, columns = coded, len(coded.sizes)
         self.starts = np.concatenate([[0], np.cumsum(np.arange(columns - 1, -1, -1))])
         self.values, self.p_values = np.empty((2, self.starts[-1]))

@@ -40,6 +40,10 @@ class Key:
             codes += state.astype(dtype, copy=False) * dtype(classes)
         return cls(codes, tally_codes(codes[np.newaxis], 0, states * classes, None)[0], classes)
 
+    @property
+    def states(self) -> int:
+        return len(self.totals) // self.classes
+
     @cached_property
     def planes(self) -> np.ndarray:
         packed = planes.room_for_planes(len(self.totals) - 1, len(self.codes))
@@ -83,6 +87,22 @@ class Coded(ABC):
         return np.log(self.rows) - count_log_count(self.sizes, axis=1) / self.rows
 
     @abstractmethod
+    def _sums(self, columns: np.ndarray, key: Key, chance: bool, alone: bool) -> np.ndarray: ...
+
+    def information(self, columns: np.ndarray, key: Key, *, chance: bool = False, alone: bool = False) -> Information:
+        """`alone` keeps to the calling thread."""
+        sums = self._sums(columns, key, chance, alone) / self.rows
+        full, by_state, expected = sums[:, FULL], sums[:, BY_STATE], sums[:, CHANCE]
+        of_keys, of_states = (each / self.rows for each in key.sums)
+        gain, shared = full - by_state - of_keys + of_states, by_state - of_states + self.entropies[columns]
+        return Information(gain, expected, shared, math.log(self.rows) - full)
+
+
+@dataclass(frozen=True)
+class RowCoded(Coded):
+    """In memory."""
+
+    @abstractmethod
     def column(self, index: int) -> np.ndarray:
         """One column's code in each row."""
 
@@ -91,7 +111,7 @@ class Coded(ABC):
         """A hash of each row, which no order of the rows can change."""
 
     @abstractmethod
-    def taking(self, rows: np.ndarray) -> "Coded":
+    def taking(self, rows: np.ndarray) -> "RowCoded":
         """Only these rows, which rise."""
 
     @abstractmethod
@@ -102,18 +122,13 @@ class Coded(ABC):
         parts = max(min(self.crew.size, most, columns, columns * self.rows // _WORTH_A_THREAD), 1)
         return [slice(columns * part // parts, columns * (part + 1) // parts) for part in range(parts)]
 
-    def information(self, columns: np.ndarray, key: Key, *, chance: bool = False, alone: bool = False) -> Information:
-        """`alone` keeps to the calling thread."""
+    def _sums(self, columns: np.ndarray, key: Key, chance: bool, alone: bool) -> np.ndarray:
         sums, count = np.empty((len(columns), 3)), self._counter(columns, key)
         self.crew.run(
             lambda part: count(columns[part], key.totals, key.classes, chance, sums[part]),
             self._parts(len(columns), 1 if alone else self.crew.size),
         )
-        sums /= self.rows
-        full, by_state, expected = sums[:, FULL], sums[:, BY_STATE], sums[:, CHANCE]
-        of_keys, of_states = (each / self.rows for each in key.sums)
-        gain, shared = full - by_state - of_keys + of_states, by_state - of_states + self.entropies[columns]
-        return Information(gain, expected, shared, math.log(self.rows) - full)
+        return sums
 
 
 def _multipliers(sizes: np.ndarray) -> np.ndarray:
@@ -131,7 +146,7 @@ def _hash_rows(codes: np.ndarray, multipliers: np.ndarray, hashes: np.ndarray) -
 
 
 @dataclass(frozen=True)
-class DenseCoded(Coded):
+class DenseCoded(RowCoded):
     codes: np.ndarray
 
     def column(self, index: int) -> np.ndarray:
@@ -168,7 +183,7 @@ class DenseCoded(Coded):
 
 
 @dataclass(frozen=True)
-class SparseCoded(Coded):
+class SparseCoded(RowCoded):
     codes: np.ndarray
     listed: np.ndarray
     """The row of each entry of `codes`."""

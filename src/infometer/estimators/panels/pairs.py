@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from infometer.estimators.panels.coded import Key
 from infometer.estimators.panels.panel import Panel, Standing
 from infometer.parallel import thread_map
 
@@ -20,19 +19,16 @@ def best_pair(panel: Panel, ranked: np.ndarray, relevance: np.ndarray) -> tuple[
 
     On a wide table the search is among the first of `ranked`.
     """
-    coded, rows = panel.sample
+    sample, coded = panel.sample, panel.sample.coded
     columns = ranked[: int(math.sqrt(2 * min(_MOST_WORK / coded.rows, _MOST_PAIRS)))]
-    outcome, freedom = panel.outcome[rows], np.maximum(coded.widths - 1, 1)
-
-    def key_with(column: int) -> Key:
-        return Key.of(outcome, panel.classes, coded.column(column), int(coded.widths[column]))
+    freedom, key_with = np.maximum(coded.widths - 1, 1), sample.key_with
 
     def best_partner(place: int) -> tuple[float, int, int]:
         first, others = int(columns[place]), columns[place + 1 :]
         pair = coded.information(others, key_with(first), chance=True, alone=True)
         synergy = coded.rows * (pair.gain - pair.chance - np.maximum(relevance[others], 0))
         # Its surprise as half a chi-square, so that columns with few groups and with many compete fairly.
-        shape = freedom[first] * freedom[others] * (panel.classes - 1) / 2
+        shape = freedom[first] * freedom[others] * (sample.classes - 1) / 2
         surprise = (np.maximum(synergy, 0) - shape * np.log1p(np.maximum(synergy, 0) / shape)).round(8)
         return float(surprise.max()), first, int(others[surprise.argmax()])
 
@@ -42,7 +38,7 @@ def best_pair(panel: Panel, ranked: np.ndarray, relevance: np.ndarray) -> tuple[
     for _, first, second in found[:_PAIRS_TESTED]:
         # Each must add to the other, and the two to the panel.
         tests = [
-            Standing(coded, key_with(one), exact=True).p_value(two) for one, two in ((first, second), (second, first))
+            Standing(sample, key_with(one), exact=True).p_value(two) for one, two in ((first, second), (second, first))
         ]
         p_value = _STRICTNESS * tries * max(*tests, panel.standing.p_value(first, second))
         if p_value < best[1]:

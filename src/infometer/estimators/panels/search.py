@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from infometer.estimators.panels.coded import Coded, Information, Key
+from infometer.estimators.panels.coded import Information, Key
 from infometer.estimators.panels.criteria import PAIRWISE
+from infometer.estimators.panels.labelled import Labelled
 from infometer.estimators.panels.pairs import best_pair
 from infometer.estimators.panels.panel import Panel, Standing
 from infometer.estimators.significance import LEVEL
@@ -47,14 +48,15 @@ class Search:
     """Iterating gives the steps. After them `stopped` is "size", "settled", "exhausted" or "noise"."""
 
     def __init__(
-        self, coded: Coded, exact: np.ndarray, ordered: np.ndarray, outcome: np.ndarray, classes: int,
-        criterion: str, size: int | None, fine_scores: FineScores,
+        self, table: Labelled, exact: np.ndarray, ordered: np.ndarray, criterion: str, size: int | None,
+        fine_scores: FineScores,
     ) -> None:  # fmt: skip
-        self.coded, self.exact, self.ordered = coded, exact, ordered
+        self.coded = coded = table.coded
+        self.exact, self.ordered = exact, ordered
         self.criterion, self.fine_scores = criterion, fine_scores
         self.rule = PAIRWISE.get(criterion)
         modelled_rows = _ROWS_TO_DECIDE if size is None or criterion == "auto" else _ROWS_TO_REPORT
-        self.size, self.panel = size, Panel(coded, outcome, classes, modelled_rows, always_exact=criterion == "cmi")
+        self.size, self.panel = size, Panel(table, modelled_rows, always_exact=criterion == "cmi")
         self.open = np.count_nonzero(coded.sizes, axis=1) > 1
         every = np.arange(len(self.open))
         alone = coded.information(every, self.panel.standing.key, chance=True)
@@ -143,7 +145,7 @@ class Search:
         leaders = np.argsort(-scores.round(_DIGITS), kind="stable")[:_LEADERS]
         slopes[leaders] = gains[leaders]
         if len(ordered := leaders[self.ordered[columns[leaders]]]):
-            codes = np.array([panel.sample[0].column(column) for column in columns[ordered]], np.float64)
+            codes = np.array([panel.sample.coded.column(column) for column in columns[ordered]], np.float64)
             slopes[ordered] = panel.model.slope_gains(codes)
         return scores + _SLOPE_WEIGHT * slopes
 
@@ -220,11 +222,7 @@ class Search:
         panel, column, before = self.panel, step.column, self.panel.standing
         self.open[column] = False
         panel.add(column, 0.0 if step.forced else step.p_value)
-        codes, width = self.coded.column(column), int(self.coded.widths[column])
-        if self.rule is None or self.rule.needs_target:
-            self.keys.append(Key.of(panel.outcome, panel.classes, codes, width))
-        else:
-            self.keys.append(Key(codes, self.coded.sizes[column, :width], 1))
+        self.keys.append(panel.table.key_with(column, target=self.rule is None or self.rule.needs_target))
         self.shared.append(np.full(len(self.open), np.nan))
         if len(panel.columns) == 1 and not self.exact[column] and (step.forced or step.p_value < LEVEL):
             panel.total = float(self.fine_scores([column], [])["value"][0])  # One column needs no coarse bins.

@@ -130,3 +130,16 @@ def sparse_sums(
                 rest -= table[line * width + code]
             table[line * width + fills[column]] += rest
         reduce_table(table, totals, classes, width, chance, sums[index])
+
+
+@kernel
+def table_sums(
+    x: np.ndarray, key: np.ndarray, counts: np.ndarray, offsets: np.ndarray, widths: np.ndarray,
+    totals: np.ndarray, classes: int, chance: bool, sums: np.ndarray,
+) -> None:  # fmt: skip
+    """The same for `Tables` that were counted elsewhere."""
+    for index in range(len(widths)):
+        table = np.zeros(len(totals) * widths[index], np.int64)
+        for cell in range(offsets[index], offsets[index + 1]):
+            table[key[cell] * widths[index] + x[cell]] += counts[cell]
+        reduce_table(table, totals, classes, widths[index], chance, sums[index])
