@@ -1,0 +1,1 @@
+"""Tables in SQL databases: the engine counts, and only counts move."""
