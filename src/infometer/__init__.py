@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from infometer.jobs.cluster import cluster as cluster
     from infometer.jobs.compare import compare as compare
     from infometer.jobs.rank import rank as rank
+    from infometer.jobs.report import report as report
     from infometer.jobs.select import select as select
     from infometer.jobs.suggest import suggest_divergence as suggest_divergence
 
@@ -62,6 +63,7 @@ _HOMES = {
     "project": "api.bregman",
     "cluster": "jobs.cluster",
     "suggest_divergence": "jobs.suggest",
+    "report": "jobs.report",
     "rank": "jobs.rank",
     "select": "jobs.select",
     "associations": "jobs.associations",

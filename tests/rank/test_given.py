@@ -51,3 +51,12 @@ def test_a_rare_class_has_its_own_markers():
     best = im.rank(table, state, per_class=True).table.unique("class", keep="first", maintain_order=True)
     expected = [("a", "common", "up"), ("b", "common", "down"), ("rare", "off", "down")]
     assert best["class", "column", "direction"].rows() == expected
+
+
+@pytest.mark.parametrize("given", [KNOWN[:, 0], np.round(KNOWN[:, 0] * 20).astype(str)])
+def test_a_weak_category_is_found_among_many_strata(given):
+    table = (KNOWN[:, :1] + NOISE > 0) * 1 + (NOISE > 1)
+    target = KNOWN[:, 0] + OWN + 0.25 * table[:, 0] > 0
+    found = im.rank(table.astype(str), target, given=given).table
+    assert found.filter(found["q_value"] < 0.01)["column"].to_list() == ["x0"]
+    assert (found["p_value"] < 0.05).mean() < 0.09

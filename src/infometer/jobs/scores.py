@@ -10,7 +10,8 @@ import numpy as np
 from infometer.errors import InputError
 from infometer.estimators.classes import class_shifts, one_against_rest
 from infometer.estimators.counting import Tables
-from infometer.estimators.ladder.scoring import SCORE, confirmed, score_tables
+from infometer.estimators.ladder.scoring import SCORE, confirmed
+from infometer.estimators.pooled import score_strata
 from infometer.estimators.samples import Sample
 from infometer.jobs.samples import rows_of, sample_of
 from infometer.jobs.target import Target
@@ -30,9 +31,9 @@ def presence_only(tables: Tables, identifiers: np.ndarray) -> Tables:
 def _score(columns: Columns, counted: list[Tables], most: float) -> np.ndarray:
     if (identifiers := columns.identifiers).any():
         counted = [presence_only(tables, identifiers) for tables in counted]
-    scores = score_tables(counted[0])
+    scores = score_strata(counted[0])
     if len(counted) > 1:
-        scores = confirmed(scores, score_tables(counted[1])["p_value"])
+        scores = confirmed(scores, score_strata(counted[1])["p_value"])
     # The unbiased entropies of the estimator can pass the counted ones by half a row's worth.
     axes = counted[0].x_axes
     levels = axes["bins"] + (columns.profiles["present"] < scores["rows"])

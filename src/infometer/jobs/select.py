@@ -140,7 +140,7 @@ def _why_stopped(search: Search, size: int, k: int | None) -> str:
     if search.stopped == "size":
         return f"Stopped at the {counted(size, 'column')} asked for."
     if search.stopped == "settled":
-        return "Stopped: the panel determines the target in every row."
+        return "Stopped: the panel determines the target."
     if search.stopped == "exhausted":
         return f"Stopped{f' short of {k}' if k else ''}: no column that varies is left."
     copies, paired = int((search.copies & search.open).sum()), search.pairs_searched

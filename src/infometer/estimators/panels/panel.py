@@ -11,6 +11,7 @@ from infometer.estimators.ladder.scoring import belief, score_tables
 from infometer.estimators.panels.coded import Key
 from infometer.estimators.panels.labelled import Cells, Labelled, LabelledRows, plain_axes
 from infometer.estimators.panels.model import PanelModel
+from infometer.estimators.pooled import score_strata
 from infometer.measures.prediction import fano_error
 
 _ROWS_PER_CELL = 10
@@ -33,7 +34,7 @@ class Standing:
 
     def p_value(self, *columns: int) -> float:
         """Against these columns, taken together, being noise."""
-        return float(score_tables(self.table.tables(columns, self.key))["p_value"][0])
+        return float(score_strata(self.table.tables(columns, self.key))["p_value"][0])
 
 
 class Panel:
@@ -42,7 +43,7 @@ class Panel:
     def __init__(self, table: Labelled, modelled_rows: int, *, always_exact: bool) -> None:
         self.table, self.modelled_rows, self.always_exact = table, modelled_rows, always_exact
         self.columns: list[int] = []
-        self.total, self.high, self.sparse = 0.0, 0.0, False
+        self.total, self.high, self.sparse, self.determined = 0.0, 0.0, False, False
         self.standing = self.exact_standing = Standing(table, table.key, exact=True)
         shares = table.key.totals[table.key.totals > 0] / table.coded.rows
         self.entropy = float(-shares @ np.log(shares))
@@ -59,11 +60,8 @@ class Panel:
     @property
     def is_settled(self) -> bool:
         """Whether the panel leaves no doubt about any row."""
-        return (
-            not self.sparse
-            and bool(self.columns)
-            and self.exact_standing.key.sums[0] >= self.exact_standing.key.sums[1]
-        )
+        by_key, by_state = self.exact_standing.key.sums
+        return self.determined or (not self.sparse and bool(self.columns) and by_key >= by_state)
 
     def error_floor(self) -> float:
         """Fano's, from the upper limit of the information and the lower limit of the target's entropy."""

@@ -21,6 +21,7 @@ _LEADERS, _SLOPE_WEIGHT = 96, 2.5
 _ALIKE = 0.1  # The share of a column's entropy that makes another a possible copy or substitute.
 _SUBSTITUTES_TRIED, _SUBSTITUTES_COMPARED = 6, 48
 _SUBSTITUTE_SHARE = 0.7
+_DETERMINED = 4.6  # Nats: all but 1% of a continuous target's standard deviation.
 
 # The default estimator's scores for some columns, given others.
 FineScores = Callable[[list[int], list[int]], np.ndarray]
@@ -225,7 +226,9 @@ class Search:
         self.keys.append(panel.table.key_with(column, target=self.rule is None or self.rule.needs_target))
         self.shared.append(np.full(len(self.open), np.nan))
         if len(panel.columns) == 1 and not self.exact[column] and (step.forced or step.p_value < LEVEL):
-            panel.total = float(self.fine_scores([column], [])["value"][0])  # One column needs no coarse bins.
+            alone = self.fine_scores([column], [])[0]  # One column needs no coarse bins.
+            panel.total = float(alone["value"])
+            panel.determined = math.isinf(alone["high"]) or panel.total >= min(0.995 * alone["y_entropy"], _DETERMINED)
         step.total, step.sparse = panel.total, panel.sparse
         if not panel.sparse and self.exact[panel.columns].all():
             step.error_floor = panel.error_floor()
