@@ -77,3 +77,39 @@ def test_a_sum_of_zero_empties_its_row():
 def test_impossible_constraints(start, constraints):
     with pytest.raises(InputError, match="cannot all be met"):
         project(start, "generalized_i", **constraints)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_missing_labels_are_one_group(gap):
+    found = bregman_information([0, 2, 10, 12], labels=[1, 1, gap, gap])
+    assert (found.within, found.between) == pytest.approx((1, 25))
+
+
+def test_masked_values_are_refused():
+    with pytest.raises(InputError, match="NaN"):
+        centroid(np.ma.array([1, 2, 99], mask=[0, 0, 1]))
+
+
+def test_maximum_entropy_with_two_moments_far_from_zero():
+    values = np.arange(100.0, 150)
+    bell = special.softmax(-((values - 125) ** 2) / 60)
+    moments = np.array([values, values**2])
+    assert project(np.ones(50), "kl", A_eq=moments, b_eq=moments @ bell) == pytest.approx(bell, abs=1e-8)
+
+
+def test_equalities_that_are_nearly_parallel_or_met_on_the_edge():
+    assert project([1, 2], A_eq=[[1, 1], [1, 1.01]], b_eq=[1, 2]) == pytest.approx([-99, 100])
+    found = project([[1, 1], [0, 1]], "generalized_i", row_sums=[1, 1], column_sums=[1, 1])
+    assert found == pytest.approx(np.eye(2), abs=1e-9)
+
+
+def test_labelled_sums_are_matched_by_label():
+    pd = pytest.importorskip("pandas")
+    start = pd.DataFrame(np.ones((2, 2)), index=["a", "b"])
+    assert project(start, row_sums=pd.Series({"b": 1, "a": 9})).sum(1) == pytest.approx([9, 1])
+    with pytest.raises(InputError, match="other labels"):
+        project(start, row_sums={"b": 1, "c": 9})
+
+
+def test_nearly_parallel_inequalities():
+    assert project([1, 2], A_ub=[[1, 1], [-1, -1.01], [1, 0]], b_ub=[1, -2, 0]) == pytest.approx([-99, 100])

@@ -85,3 +85,65 @@ def test_agreement():
 def test_raw_word_counts(shared_data):
     text = io.loadmat(shared_data / "BASEHOCK.mat")
     assert adjusted_rand_score(text["Y"].ravel(), cluster(text["X"], 2).labels) > 0.9
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("offset", [1e6, 1e9])
+def test_groups_far_from_zero_are_found(store, offset):
+    groups = np.arange(300) % 3
+    values = np.random.default_rng(0).normal(size=(300, 3)) + 10 * np.eye(3)[groups] + offset
+    result = cluster(store(values), 3)
+    assert adjusted_rand_score(groups, result.labels) == 1
+    assert result.centers[result.labels[0]] - offset == pytest.approx(values[::3].mean(0) - offset, abs=1e-4)
+
+
+def test_coordinates_are_not_taken_for_shares():
+    random = np.random.default_rng(0)
+    places = random.normal([40.7, 74.0], 0.003, (200, 2))
+    assert suggest_divergence(places).divergence == "squared_euclidean"
+    assert suggest_divergence(random.dirichlet([1, 2, 3], 200).round(4)).divergence == "kullback_leibler"
+
+
+def test_a_matrix_meets_the_columns_in_their_own_order():
+    random, groups = np.random.default_rng(0), np.arange(200) % 2
+    noise = random.normal(0, 50, (2, 200))
+    frame = pl.DataFrame({"a": noise[0], "b": groups * 5, "c": noise[1], "same": 1.5})
+    result = cluster(frame, 2, "mahalanobis_squared", divergence_params={"matrix": np.diag([1e-8, 1, 1e-8, 1])})
+    assert result.features == frame.columns
+    assert adjusted_rand_score(groups, result.labels) == 1
+
+
+def test_a_row_left_out_is_not_counted_as_filled():
+    values = np.random.default_rng(0).normal(size=(50, 2))
+    values[0], values[1, 1] = np.nan, np.nan
+    assert "Filled 1 missing value with the column's mean, in x1." in cluster(values, 2).notes
+
+
+@pytest.mark.parametrize("job", [cluster, suggest_divergence])
+@pytest.mark.parametrize("seed", [-1, None, 0.5])
+def test_bad_seeds(job, seed):
+    with pytest.raises(InputError, match="seed must be"):
+        job(np.eye(5), seed=seed)
+
+
+def test_labelled_rows_of_pandas_keep_their_values_and_names():
+    pd = pytest.importorskip("pandas")
+    kept = {
+        "key": pd.array([None, 2**60 + 1] * 3, dtype="Int64"),
+        "flag": [True, False] * 3,
+        "when": pd.to_datetime([None, "2020-01-02"] * 3),
+        "mixed": [1, "a"] * 3,
+        "month": pd.period_range("2020-01", periods=6, freq="M"),
+    }
+    frame = pd.DataFrame({"x": [0, 9, 1, 8, 0.5, 9.5], **kept}, index=list("abcdef"))
+    found = cluster(frame, 2, columns=["x"]).labelled().drop("cluster")
+    assert found.row(0) == ("a", 0, None, True, None, "1", "2020-01")
+    assert found.row(1) == ("b", 9, 2**60 + 1, False, pd.Timestamp("2020-01-02"), "a", "2020-02")
+
+
+def test_measurements_beside_one_hot_columns_are_not_shares():
+    random, groups = np.random.default_rng(0), np.arange(400) % 2
+    measured = random.normal(1000, 20, (400, 3)) * (1 + groups[:, None])
+    values = np.hstack([measured, np.eye(20)[random.integers(20, size=400)]])
+    assert suggest_divergence(values, 2).divergence == "squared_euclidean"
+    assert adjusted_rand_score(groups, cluster(values, 2).labels) == 1

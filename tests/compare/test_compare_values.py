@@ -121,3 +121,8 @@ def test_rows_that_both_tables_share_do_not_hide_a_change():
     spoiled = np.where(np.arange(5000) % 10, u, -999)
     assert one(u, spoiled)["js_bits"] == pytest.approx(jensenshannon([1, 0], [0.9, 0.1], 2) ** 2, abs=0.004)
     assert one(u, np.minimum(u, 1.2816))["js_bits"] == pytest.approx(0.1, abs=0.015)
+
+
+def test_a_measure_of_matrices_is_refused():
+    with pytest.raises(InputError, match="logdet compares matrices"):
+        compare({"x": [1, 2]}, {"x": [1, 3]}, measures="logdet")

@@ -51,3 +51,7 @@ def test_samples_of_different_sizes(values):
 
 if __name__ == "__main__":
     PAGE.write_text(catalogue_page(list_measures().table), encoding="utf-8")
+
+
+def test_a_column_against_itself(values):
+    assert values("a,b\n0.25,1\n0.75,2\n", "--p", "a", "--q", "a", "-m", "kl") == {"kl": 0}

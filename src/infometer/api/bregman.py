@@ -1,16 +1,20 @@
 """Bregman information, centroids and projection."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
+from infometer.api.operands import is_pandas
 from infometer.bregman.profile import spans
 from infometer.bregman.projection import Constraints, cyclic_projection
 from infometer.bregman.rows import BLOCK_CELLS, Rows, Space, dense, paired, rows_to_fit
 from infometer.divergences.generators import Generator, generator_for
 from infometer.errors import InputError
+from infometer.sources.storage import ColumnStorage
+from infometer.sources.values import Levels
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class BregmanInformation:
 
 def _numbers(values: Any, what: str) -> np.ndarray:
     try:
-        return np.asarray(values, np.float64)
+        return np.ma.filled(np.asanyarray(values, np.float64), np.nan).view(np.ndarray)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must hold only numbers ({error}).") from None
 
@@ -46,6 +50,12 @@ def _mean(rows: Rows) -> np.ndarray:
     return np.clip(rows.profile.mean, rows.profile.low, rows.profile.high)[None]
 
 
+def _codes(labels: Any) -> np.ndarray:
+    """Missing labels form one group."""
+    column = ColumnStorage({"labels": labels}).column(0)
+    return np.unique(column.codes if isinstance(column, Levels) else column.values, return_inverse=True)[1]
+
+
 def bregman_information(
     points: Any, divergence: Any = "squared_euclidean", *, weights: Any = None, labels: Any = None, **parameters: Any
 ) -> BregmanInformation:
@@ -58,7 +68,7 @@ def bregman_information(
     mean, held, mass = _mean(rows), rows.masses > 0, rows.masses.sum()
     if labels is not None and np.shape(labels) != (len(rows),):
         raise InputError(f"labels has shape {np.shape(labels)}, but there are {len(rows):,} rows. Give one for each.")
-    codes = np.zeros(len(rows), int) if labels is None else np.unique(np.asarray(labels), return_inverse=True)[1]
+    codes = np.zeros(len(rows), int) if labels is None else _codes(labels)
     sums, masses = rows.sums(codes, codes.max() + 1)
     means = np.where(masses[:, None] > 0, sums / np.where(masses > 0, masses, 1)[:, None], mean)
     means = mean if labels is None else np.clip(means, rows.profile.low, rows.profile.high)
@@ -113,8 +123,13 @@ def _constraint(matrix: Any, targets: Any, cells: int, suffix: str) -> tuple[Any
     return sparse.csr_array(matrix, dtype=np.float64), targets
 
 
-def _margin(sums: Any, shape: tuple[int, ...], axis: int, name: str) -> tuple[Any, np.ndarray]:
-    targets = _numbers(sums, name)
+def _margin(sums: Any, start: Any, axis: int, name: str) -> tuple[Any, np.ndarray]:
+    if is_pandas(start, "DataFrame") and (isinstance(sums, Mapping) or is_pandas(sums, "Series")):
+        labels, given = list(start.axes[axis]), list(sums.keys())
+        if given != labels and (len(given) != len(labels) or not len(labels) == len(set(labels) & set(given))):
+            raise InputError(f"{name} has other labels than start. Give the same ones, or a plain list in order.")
+        sums = [each for _, each in sums.items()] if given == labels else [sums[label] for label in labels]
+    targets, shape = _numbers(sums, name), np.shape(start)
     if len(shape) != 2 or targets.shape != (shape[axis],):
         raise InputError(f"{name} has shape {targets.shape}, which does not fit a start of shape {shape}.")
     owner = np.indices(shape)[axis].ravel()
@@ -149,7 +164,7 @@ def project(
         value = origin.flat[outside.argmax()]
         raise InputError(f"start{where} is {value:g}, but {generator.name} needs {generator.domain.words}.")
     margins = (row_sums, "row_sums"), (column_sums, "column_sums")
-    parts = [_margin(sums, origin.shape, axis, name) for axis, (sums, name) in enumerate(margins) if sums is not None]
+    parts = [_margin(sums, start, axis, name) for axis, (sums, name) in enumerate(margins) if sums is not None]
     if generator.sums_to_one:
         parts.append(_constraint(np.ones(origin.size), 1.0, origin.size, "eq"))
     if A_eq is not None or b_eq is not None:

@@ -29,6 +29,7 @@ _LADDER = (1, 2, 3, 4, 6, 9, 13)
 _ROWS_FOR_FAMILY, _COLUMNS_FOR_FAMILY, _CELLS_FOR_FAMILY = 2000, 300, 200_000
 _ROWS_FOR_K = 5000
 _MOST_TRIALS = 100_000
+_NARROW, _TOO_NARROW = 1e-5, "needs values that vary by more than 0.001% of their size"
 _GAUSSIAN = Space(generator_for("squared_euclidean"))
 
 
@@ -69,8 +70,8 @@ def spreads(rows: Rows) -> np.ndarray:
     """Each column's standard deviation, or 1 if it is constant."""
     profile = rows.profile
     variance = profile.mean_square - profile.mean**2
-    if not rows.is_sparse and (lost := variance < 1e-8 * profile.mean_square).any():
-        variance[lost] = np.average((rows.values[:, lost] - profile.mean[lost]) ** 2, 0, rows.weights)
+    if (lost := (variance < 1e-8 * profile.mean_square) & (profile.low < profile.high)).any():
+        variance[lost] = np.average((dense(rows.values[:, lost]) - profile.mean[lost]) ** 2, 0, rows.weights)
     return np.sqrt(np.where((profile.low < profile.high) & (variance > 0), variance, 1.0))
 
 
@@ -133,10 +134,13 @@ def _by_rule(given: Rows, whole: bool) -> Candidate | None:
     if whole or profile.low.min() < 0 or given.width < 2:
         return None
     shares, totals = Space(generator_for("kullback_leibler")), values.sum(axis=1)
-    if totals.min() > 0 and np.ptp(totals) < 1e-3 * totals.max():
+    # Columns far from 0, such as coordinates, have nearly equal totals too. Only in shares do the changes cancel.
+    if totals.min() > 0 and np.ptp(totals) < min(1e-3 * totals.max(), 0.1 * (profile.high - profile.low).max()):
         return Candidate("multinomial", shares, note="every row has the same total, so rows are shares")
     filled = values.count_nonzero() if given.is_sparse else np.count_nonzero(values)
-    if given.width >= 20 and 2 * filled < len(given) * given.width:
+    # Measurements beside one-hot columns are mostly 0 too, but are not parts of a total.
+    indicators = np.count_nonzero((profile.high == 1) & np.isclose(profile.mean, profile.mean_square, 1e-6, 0))
+    if given.width >= 20 and 2 * filled < len(given) * given.width and 2 * indicators < given.width:
         return Candidate("multinomial", shares, note="the values are amounts, mostly 0, which no density fits")
     return None
 
@@ -158,6 +162,9 @@ def compare_families(
         ("gamma", "itakura_saito", low > 0, "needs positive numbers"),
         ("Bernoulli", "logistic", counts and high == 1, "needs zeros and ones"),
     ]
+    # Rounding swamps the other families' arithmetic there, and could make any of them look perfect.
+    if ((given.profile.high - given.profile.low) < _NARROW * given.profile.low)[contest.columns].all():
+        entries[1:] = [(family, name, False, _TOO_NARROW) for family, name, _, _ in entries[1:]]
     judged = [contest.judge(family, Space(generator_for(name))) for family, name, fits, _ in entries if fits]
     barred = [
         Candidate(family, Space(generator_for(name)), note=why) for family, name, fits, why in entries if not fits

@@ -1,23 +1,21 @@
 """Exact nearest neighbours: a matrix product picks candidates, and the formula itself orders them."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from infometer.bregman.planes import STEEP, planes_of
 from infometer.bregman.profile import spans
 from infometer.bregman.rows import BLOCK_CELLS, Rows, dense, paired
 from infometer.compiled import kernel
-from infometer.parallel import thread_count, thread_map
+from infometer.parallel import single_blas_thread, thread_count, thread_map
 
 _SPARE = 3
 _QUERIES, _POINTS = 256, 512
 _MOST_SIDE_CELLS = 1 << 22
 _RUN = 32
-_blas = cache(ThreadpoolController)
 
 
 @kernel
@@ -159,6 +157,6 @@ class Search:
         at_once = min(share, _QUERIES if self.kept else 16 * _QUERIES)
         cells = at_once * queries.width
         tasks = spans(len(queries), queries.width, cells if self.kept is None else min(cells, _MOST_SIDE_CELLS))
-        with _blas().limit(limits=1 if len(tasks) > 1 else None, user_api="blas"):
+        with single_blas_thread() if len(tasks) > 1 else nullcontext():
             found = list(thread_map(lambda span: self._nearest(span, count, _SPARE), tasks, threads))
         return np.concatenate([each[0] for each in found]), np.concatenate([each[1] for each in found])

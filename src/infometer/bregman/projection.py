@@ -11,6 +11,9 @@ from infometer.errors import InputError
 
 _SEARCH_STEPS = 400
 _SWEEPS_BEFORE_DOUBT = 30
+_MOST_JOINED = 500
+_MOST_LEAPS = 100
+_MOST_RELEASED = 8
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,53 @@ def _groups(constraints: Constraints, separable: bool) -> list[_Group]:
     return [_Group(constraints, slice(*ends), separable) for ends in zip(starts, stops, strict=True)]
 
 
+def _newton_shares(generator: Generator, matrix: Any, misses: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """How far to move along each constraint to meet all at once, were x linear in its slopes."""
+    assert generator.inverse_gradient is not None
+    inverse, nudge = generator.inverse_gradient, 1e-6 * abs(slopes) + 1e-12
+    give = np.nan_to_num((inverse(slopes + nudge) - inverse(slopes - nudge)) / (2 * nudge), posinf=0, neginf=0).clip(0)
+    curvature = (matrix.multiply(give[None]) @ matrix.T).toarray()
+    if not (np.isfinite(curvature).all() and np.isfinite(misses).all()):
+        return np.zeros(len(misses))
+    size = np.sqrt(np.where(curvature.diagonal() > 0, curvature.diagonal(), 1))
+    # With the ridge, constraints that cannot all bind at once get a long step that releases one of them.
+    return np.linalg.solve(curvature / np.outer(size, size) + 1e-12 * np.eye(len(size)), misses / size) / size
+
+
+def _leap(
+    generator: Generator,
+    constraints: Constraints,
+    groups: list[_Group],
+    point: np.ndarray,
+    slopes: np.ndarray,
+    tol: float,
+    floor: float,
+) -> bool:
+    """Project onto the sum of the binding constraints that Newton's method picks, which cuts across a slow zigzag.
+
+    It is one more step of ascent on the same dual, so a poor choice costs time but cannot change the answer.
+    Returns whether it was cut short by an inequality that ceased to bind.
+    """
+    multipliers = np.concatenate([group.multipliers for group in groups])
+    binding = ~constraints.at_most | (multipliers > 0)
+    if not 1 < binding.sum() <= _MOST_JOINED:
+        return False
+    matrix, shares = constraints.matrix[binding], np.zeros(len(binding))
+    shares[binding] = _newton_shares(generator, matrix, constraints.targets[binding] - matrix @ point, slopes)
+    row = sparse.csr_array((constraints.matrix.T @ shares)[None])
+    if not (row.nnz and np.isfinite(row.data).all()):
+        return False
+    joined = Constraints(row, np.array([constraints.targets @ shares]), np.array([True]))
+    together, loosened = _Group(joined, slice(0, 1), generator.kind != CUSTOM), constraints.at_most & (shares > 0)
+    together.multipliers[0] = (multipliers / shares)[loosened].min(initial=np.inf)
+    if (row @ point)[0] < joined.targets[0]:
+        together.project(generator, point, slopes, tol, floor)
+        for group in groups:
+            left = group.multipliers - together.last_steps[0] * shares[group.members]
+            group.multipliers = np.where(group.at_most, left * (left > 1e-12 * group.multipliers), left)
+    return bool(together.multipliers[0] <= 0 and together.last_steps[0])
+
+
 def _require_feasible(generator: Generator, constraints: Constraints, start: np.ndarray, pinned: np.ndarray) -> None:
     domain, at_most, matrix = generator.domain, constraints.at_most, sparse.csr_array(constraints.matrix)
     bounds = np.column_stack([np.where(pinned, start, domain.low), np.where(pinned, start, domain.high)])
@@ -129,6 +179,10 @@ def cyclic_projection(
                 return point
             if not met and sweep == min(_SWEEPS_BEFORE_DOUBT, max_sweeps):
                 _require_feasible(generator, constraints, start, pinned)
+            if 0 < sweep - _SWEEPS_BEFORE_DOUBT <= _MOST_LEAPS:
+                for _ in range(_MOST_RELEASED):
+                    if not _leap(generator, constraints, groups, point, slopes, tol, floor):
+                        break
     raise InputError(
         f"The projection had not settled after {max_sweeps:,} sweeps; a constraint is still off by {misses.max():.3g}. "
         "The constraints may be nearly parallel, or met only on the domain's edge. Raise `max_sweeps` or `tol`."

@@ -40,6 +40,15 @@ def scaled(values: Any, factors: np.ndarray) -> Any:
     return as_matrix(values.multiply(factors)) if sparse.issparse(values) else values * factors.astype(values.dtype)
 
 
+def shifted(values: Any, origin: np.ndarray) -> Any:
+    """`values - origin`. Sparse rows stay sparse if most of the origin is 0."""
+    if not sparse.issparse(values):
+        return values - origin.astype(values.dtype)
+    if 2 * np.count_nonzero(origin) > len(origin):
+        return values.toarray() - origin
+    return as_matrix(values - sparse.csr_array(np.ones((values.shape[0], 1))) @ sparse.csr_array(origin[None]))
+
+
 def checked_weights(weights: Any, rows: int) -> np.ndarray:
     if weights is None:
         return np.ones(rows)
@@ -102,8 +111,7 @@ class Space:
             values = scaled(values, 1 / self.scales)
         values = self.generator.mapped(values)
         if self.origin is not None:
-            values = values.toarray() if sparse.issparse(values) else values
-            values = values - self.origin.astype(values.dtype)
+            values = shifted(values, self.origin)
         return values, sizes
 
     def leave(self, centres: np.ndarray) -> np.ndarray:
@@ -218,14 +226,14 @@ def rows_to_fit(
     rows = space.rows(values, weights, names, threads)
     if not rows.masses.any():
         raise InputError(f"Every row sums to 0, so {space.generator.name} has nothing to compare.")
-    if rows.is_sparse:
-        return rows
     profile = rows.profile
     if space.generator.kind == SQUARE:
         variance = (profile.mean_square - profile.mean**2).sum()
-        if (profile.mean**2).sum() > _FAR_FROM_ZERO**2 * variance:
-            origin = profile.mean.astype(rows.values.dtype)
-            rows = replace(rows, space=replace(space, origin=origin.astype(np.float64)), values=rows.values - origin)
+        # Of sparse rows, only a column without zeros can move at no cost.
+        mean = profile.mean * ((profile.low > 0) | (profile.high < 0) | (not rows.is_sparse))
+        if (mean**2).sum() > _FAR_FROM_ZERO**2 * variance and mean.any():
+            origin = mean.astype(rows.values.dtype).astype(np.float64)
+            rows = replace(rows, space=replace(space, origin=origin), values=shifted(rows.values, origin))
     if rows.values.dtype == np.float32:
         reach = max(-rows.profile.low.min(), rows.profile.high.max())
         if not 1 / _SAFE_IN_SINGLE < reach < _SAFE_IN_SINGLE:

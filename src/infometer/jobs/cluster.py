@@ -18,7 +18,7 @@ from infometer.bregman.stability import agreement
 from infometer.divergences.generators import ENTROPY, generator_for
 from infometer.errors import InputError
 from infometer.estimators.significance import LEVEL
-from infometer.jobs.labelled import as_written, input_columns
+from infometer.jobs.labelled import as_written, input_columns, unused
 from infometer.jobs.rank import rank_columns
 from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.jobs.suggest import Prepared, Suggestion, checked_count, prepare, suggestion_of
@@ -89,7 +89,7 @@ class Clustering(Result):
         if self.probabilities is not None:
             added["probability"] = pl.Series(self.probabilities.max(1), nan_to_null=True)
         taken = [column.name for column in columns]
-        return pl.DataFrame([*columns, *(values.alias(_unused(name, taken)) for name, values in added.items())])
+        return pl.DataFrame([*columns, *(values.alias(unused(name, taken)) for name, values in added.items())])
 
     def save_labels(self, path: str | os.PathLike[str]) -> None:
         """Write `labelled()` as .csv, .tsv or .parquet."""
@@ -103,13 +103,9 @@ class Clustering(Result):
                 file.write(export.csv_text(as_written(frame, *self._source[:2]), ",\t"[suffix == ".tsv"]).encode())
 
 
-def _unused(name: str, taken: list[str]) -> str:
-    return _unused(name + "_", taken) if name in taken else name
-
-
 def _markers(prepared: Prepared, labels: np.ndarray, count: int, notes: list[str]) -> pl.DataFrame | None:
     """`labels` has one entry for each row that the storages hold."""
-    table, name = prepared.table, _unused("cluster", prepared.table.names)
+    table, name = prepared.table, unused("cluster", prepared.table.names)
     column = Levels(labels, pl.Series([str(each) for each in range(count)]))
     table = replace(table, storages=(*table.storages, ColumnStorage({name: column})))
     try:
@@ -206,7 +202,10 @@ def cluster(
     """
     checked_count(1 if k is None else k, "k")
     checked_count(restarts, "restarts")
-    prepared = prepare(data, weights, divergence == "auto", options)
+    checked_count(seed, "seed", 0)
+    # A matrix, or a generator of the user's own, refers to the columns by position.
+    by_position = "matrix" in (divergence_params or {}) or not isinstance(divergence, str)
+    prepared = prepare(data, weights, divergence == "auto", options, by_position)
     table, features, notes = prepared.table, prepared.features, prepared.notes
     if (k or 1) > prepared.values.shape[0]:
         raise InputError(f"k is {k:,}, but there are only {counted(prepared.values.shape[0], 'row')} to cluster.")

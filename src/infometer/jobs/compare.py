@@ -138,8 +138,17 @@ def _chosen_measures(given: Any) -> Measures:
                 name,
                 {**parameters},
             )
+    for name, parameters in chosen.values():
+        _require_vectors(name, parameters)
     _measured(chosen, [np.array([[0.4, 0.6], [0.7, 0.3]])])  # A wrong name should not wait for the counting.
     return chosen
+
+
+def _require_vectors(name: str, parameters: dict[str, Any]) -> None:
+    from infometer.divergences.catalogue import axes_of, select
+
+    if any(axes_of(each) == 2 for each in select(name, parameters).values()):
+        raise InputError(f"{name} compares matrices, not the shares of a column's values. Choose another measure.")
 
 
 def _measured(measures: Measures, shares: list[np.ndarray]) -> dict[str, np.ndarray]:

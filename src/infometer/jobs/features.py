@@ -127,6 +127,9 @@ def features_of(table: Table, names: list[str], chosen: bool, mix: bool, notes: 
             numeric.append(name)
             blocks.append(column.values[:, None])
     values = _joined(blocks) if blocks else np.empty((table.length, 0))
+    if numeric != (in_order := sorted(numeric, key={name: at for at, name in enumerate(names)}.__getitem__)):
+        places = {name: at for at, name in enumerate(numeric)}
+        values, numeric = as_matrix(values[:, [places[name] for name in in_order]]), in_order
     rows, columns, _ = _gaps(values)
     keep = np.bincount(columns, minlength=len(numeric)) < table.length
     aside["nothing to compare"] += [numeric[at] for at in np.flatnonzero(~keep)]
@@ -151,8 +154,9 @@ def features_of(table: Table, names: list[str], chosen: bool, mix: bool, notes: 
     if not usable.any():
         raise InputError('Every row has a missing value. Use missing="keep", or leave out the emptiest columns.')
     if len(rows) and not table.drop_missing:
-        where = listed([numeric[at] for at in np.unique(columns)])
-        notes.append(f"Filled {counted(len(rows), 'missing value')} with the column's mean, in {where}.")
+        if len(filled := columns[usable[rows]]):
+            where = listed([numeric[at] for at in np.unique(filled)])
+            notes.append(f"Filled {counted(len(filled), 'missing value')} with the column's mean, in {where}.")
         values = _filled(values)
     coded = [_indicators(name, column) for name, column in categories.items()]
     if coded:

@@ -80,7 +80,8 @@ class Prepared:
         return compare_families(self.values, self.weights, self.names, clusters, seed)
 
 
-def prepare(data: Any, weights: Any, mix: bool, options: Options) -> Prepared:
+def prepare(data: Any, weights: Any, mix: bool, options: Options, constants: bool = False) -> Prepared:
+    """`constants` keeps the columns that do not vary."""
     table, names = open_source(data, options, weights=[] if weights is None else [weights])
     if not isinstance(table, Table):
         raise InputError("Clustering needs a table's rows, which this source cannot give. Load them first.")
@@ -88,6 +89,7 @@ def prepare(data: Any, weights: Any, mix: bool, options: Options) -> Prepared:
     features = features_of(table, names["columns"], options.get("columns") is not None, mix, notes)
     if not (varies := varying(features)).any():
         raise InputError("All the rows are the same in the columns used, so there are no clusters to find.")
+    varies |= constants
     if constant := [features.names[at] for at in np.flatnonzero(~varies)]:
         notes.append(f"Not used to form clusters (constant): {listed(constant)}.")
     return Prepared(
@@ -111,9 +113,9 @@ def suggestion_of(candidates: list[Candidate], notes: list[str]) -> Suggestion:
     return Suggestion(table, notes, generator.name, best.family, parameters, best.space.scales is not None)
 
 
-def checked_count(k: Any, name: str) -> None:
-    if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {k!r}.")
+def checked_count(k: Any, name: str, least: int = 1) -> None:
+    if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {k!r}.")
 
 
 def suggest_divergence(
@@ -125,5 +127,6 @@ def suggest_divergence(
     """
     if k is not None:
         checked_count(k, "k")
+    checked_count(seed, "seed", 0)
     prepared = prepare(data, weights, True, options)
     return suggestion_of(prepared.candidates(k, seed), prepared.notes)

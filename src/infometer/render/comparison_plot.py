@@ -71,7 +71,7 @@ def plot_comparison(panels: list[Panel], subject: str, any_changed: bool, ax: Ax
 
     across = 2 if len(panels) == 4 else max(min(len(panels), 3), 1)
     down, whole_figure = max(-(-len(panels) // across), 1), ax is None
-    ax, figure = canvas(ax, max(4.3 * across, 6.5), 3.2 * down + 0.5)
+    ax, figure = canvas(ax, max(4.3 * across, 6.5), 3.35 * down + 0.5)
     place, parent = ax.get_subplotspec(), ax.figure
     if len(panels) > 1 and place is not None:
         ax.remove()
@@ -81,9 +81,9 @@ def plot_comparison(panels: list[Panel], subject: str, any_changed: bool, ax: Ax
         axes = [ax]
     for own, panel in zip(axes, panels, strict=False):
         (_histograms if panel.labels is None else _bars)(own, panel)
-        own.set_title(textwrap.fill(panel.title, 38, max_lines=2), loc="left", fontsize=10.5, pad=26, **LITERAL)
-        words = textwrap.fill(panel.change, 52, max_lines=2, placeholder="…")
-        own.annotate(words, (0, 1), (0, 23), "axes fraction", "offset points", va="top", size=8, color=MUTED, **LITERAL)
+        own.set_title(textwrap.fill(panel.title, 38, max_lines=2), loc="left", fontsize=10.5, pad=36, **LITERAL)
+        words = textwrap.fill(panel.change, 40, max_lines=3, placeholder="…")
+        own.annotate(words, (0, 1), (0, 33), "axes fraction", "offset points", va="top", size=8, color=MUTED, **LITERAL)
         legend = own.legend([Patch(color=colour) for colour in _COLOURS], panel.names, frameon=False, fontsize=8)
         for text in legend.get_texts():
             text.set(**LITERAL)
