@@ -13,6 +13,8 @@ class InputError(ValueError):
 def unknown_name(what: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = [str(candidate) for candidate in known]
+    if "," in str(name) and set(map(str.strip, str(name).split(","))) <= set(names):
+        return InputError(f"There is no {what} {name!r}. Separate several with spaces, or in Python give a list.")
     folded = {candidate.casefold(): candidate for candidate in reversed(names)}
     nearest = get_close_matches(str(name).casefold(), folded, n=1)
     if nearest:

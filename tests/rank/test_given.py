@@ -60,3 +60,28 @@ def test_a_weak_category_is_found_among_many_strata(given):
     found = im.rank(table.astype(str), target, given=given).table
     assert found.filter(found["q_value"] < 0.01)["column"].to_list() == ["x0"]
     assert (found["p_value"] < 0.05).mean() < 0.09
+
+
+@pytest.mark.parametrize("blur", [0, 0.01])
+@pytest.mark.parametrize("shape", [np.positive, np.square])
+def test_a_copy_of_the_given_column_adds_nothing(blur, shape):
+    cause = shape(KNOWN[:, 0])
+    found = im.rank({"copy": cause + 273}, 1.8 * cause + blur * OWN, given=KNOWN[:, 0]).table
+    assert found["mi_bits"][0] < (0.001 if shape is np.positive else 0.05)  # A fold leaves a little within a bin.
+
+
+def test_numbered_shops_are_matched():
+    shop = np.random.default_rng(1).integers(0, 300, 3000)
+    assert im.rank({"quarter": shop % 4}, shop % 2, given=shop).table["mi_bits"][0] < 0.003
+
+
+@pytest.mark.parametrize("rows_per_level", [4, 8, 20])
+def test_intervals_allow_for_small_cells(rows_per_level):
+    truth, covered = math.log(2) + 0.1 * math.log(0.1) + 0.9 * math.log(0.9), []
+    for random in map(np.random.default_rng, range(20)):
+        level, bit = random.integers(0, 6000 // rows_per_level, 6000), random.integers(0, 2, 6000)
+        flips = random.random(6000) < 0.1
+        for arguments in ((level.astype(str), level % 2 ^ flips), (bit, bit ^ flips, level.astype(str))):
+            found = im.estimate_mutual_information(*arguments)
+            covered.append(found.low <= truth <= found.high)
+    assert np.mean(covered) >= 0.9

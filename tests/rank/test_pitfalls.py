@@ -130,3 +130,16 @@ def test_copied_rows_are_noted():
     table = R(9).normal(size=(500, 4))
     assert "repeat" in im.rank(np.vstack([table, table]), "x0").notes[0]
     assert not im.rank(table, "x0").notes
+
+
+def test_dropping_missing_rows_equals_removing_them():
+    kept = X > 1.5
+    dropped = scored(np.where(kept, X, np.nan), X > 1.9, missing="drop")
+    assert dropped == pytest.approx(scored(X[kept], X[kept] > 1.9), abs=0.03)
+    pair = im.associations({"x": np.where(kept, X, np.nan), "y": X > 1.9}, missing="drop").table
+    assert pair["mi_bits"][0] == pytest.approx(dropped["mi_bits"], abs=0.03)
+
+
+def test_a_repeated_label_among_identifiers_counts():
+    fraud = np.arange(2000) % 25 == 0
+    assert scored(np.where(fraud, "fraud", np.arange(2000).astype(str)), fraud)["share"] == pytest.approx(1, abs=0.01)

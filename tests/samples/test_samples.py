@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
@@ -109,3 +110,21 @@ def test_data_processing():
     assert (cut.is_markov, cut.is_sufficient) == (True, False)
     assert cut.information_xz == pytest.approx(math.log(2) - stats.bernoulli(stats.norm.cdf(0.5)).entropy(), abs=0.012)
     assert not im.data_processing(state, reading, state + random.normal(size=5000)).is_markov
+
+
+def test_missing_values_count_on_either_side():
+    gappy = np.where(A > 0, np.nan, B)
+    assert im.mutual_information(A, gappy) == pytest.approx(im.mutual_information(gappy, A))
+    assert im.mutual_information(A, gappy) == pytest.approx(math.log(2), abs=0.05)
+    assert im.mutual_information(A, np.arange(2000).astype(str)) == 0
+
+
+def test_conditioning_on_noise_leaves_the_entropy():
+    for given in (R(8).integers(0, 300, 2000), np.round(10 * B), np.maximum(B, 0)):
+        assert im.entropy(A > 0, given=given) == pytest.approx(math.log(2), abs=0.01)
+        assert im.entropy(A, given=given) == pytest.approx(stats.norm.entropy(), abs=0.05)
+
+
+def test_pandas_columns_go_by_their_index():
+    frame = pd.DataFrame({"x": X, "y": Y})
+    assert im.mutual_information(frame["x"], frame["y"].sample(frac=1, random_state=0)) == im.mutual_information(X, Y)

@@ -191,3 +191,15 @@ def test_the_selector_keeps_names_and_mixed_values():
     kept = selector.fit_transform(frame, (frame["kind"] == "a") | (frame["size"] > 0.5))
     assert list(selector.get_feature_names_out()) == ["kind", "size"]
     pd.testing.assert_frame_equal(kept, frame[["kind", "size"]])
+
+
+def test_gains_about_a_continuous_target_are_not_lost_to_its_bins():
+    table = R(11).normal(size=(5000, 10))
+    found = im.select(table, table[:, 0] + 0.3 * table[:, 1] + 0.1 * R(12).normal(size=5000)).table
+    assert found["column"].to_list() == ["x0", "x1"]
+    assert found["total_bits"].to_list() == pytest.approx(0.5 * np.log2([11, 110]), abs=0.15)
+
+
+def test_a_sparse_column_without_zeros():
+    state = np.arange(400) % 2
+    assert im.select(sparse.csr_array(np.column_stack([-1.0 - state, state * 0])), state).columns == ["x0"]

@@ -18,7 +18,7 @@ from infometer.estimators.samples import AT_CEILING, Estimate, Sample
 from infometer.estimators.significance import LEVEL
 from infometer.jobs.notes import column_notes
 from infometer.jobs.scores import counted_scores
-from infometer.jobs.target import prepare_target
+from infometer.jobs.target import target_of
 from infometer.measures.processing import DataProcessing
 from infometer.measures.units import in_base, nats_per_unit
 
@@ -38,23 +38,24 @@ def entropy(x: Any, given: Any = None, *, estimator: Any = "auto", base: float |
     variables.refuse_probabilities("x")
 
     def of(*roles: str) -> float:
-        sample = variables.sample(*roles, count_whole_numbers=works_on_counts(estimator), identifiers=True)
-        if not works_on_counts(estimator):
-            return float(estimator.entropy(sample))
-        if sample.dimensions == 0:
-            return _discrete_entropy(sample)
-        if estimator is not None:
-            raise InputError('The entropy of numbers depends on the bins. Pass im.Binned(bins=...), or use "auto".')
-        return Multivariate().entropy(sample)
+        return float(estimator.entropy(variables.sample(*roles, identifiers=True)))
 
-    return in_base(of("x", "given") - of("given") if variables.names["given"] else of("x"), base)
+    if not works_on_counts(estimator):
+        return in_base(of("x", "given") - of("given") if variables.names["given"] else of("x"), base)
+    sample = variables.sample("x", count_whole_numbers=True, identifiers=True)
+    if sample.dimensions and estimator is not None:
+        raise InputError('The entropy of numbers depends on the bins. Pass im.Binned(bins=...), or use "auto".')
+    whole = Multivariate().entropy(sample) if sample.dimensions else _discrete_entropy(sample)
+    # Two joint entropies would carry different biases, and their difference could pass the whole.
+    explained = max(mutual_information(given, x), 0.0) if variables.names["given"] else 0.0
+    return in_base(whole - (explained if sample.dimensions else min(explained, whole)), base)
 
 
 def _discrete_entropy(sample: Sample) -> float:
-    """Miller-Madow where every value has been seen again, and otherwise Chao-Shen for the unseen ones."""
+    """Miller-Madow, or Chao-Shen where many values and some lone ones suggest that more are unseen."""
     assert sample.labels is not None
     counts = np.bincount(sample.labels + 1)
-    if (counts == 1).any():
+    if (counts == 1).any() and np.count_nonzero(counts) >= 10:
         return Binned(correction="chao_shen").entropy(sample)
     return min(Binned(correction="miller_madow").entropy(sample), math.log(np.count_nonzero(counts)))
 
@@ -121,14 +122,18 @@ def _pose(variables: Variables, estimator: Any) -> Estimate | _OnRows:
 
 def _from_counts(variables: Variables, x: str, y: str, given: list[str]) -> Estimate:
     table = variables.table
-    if table.encode_column(y)[0].profiles["distinct"][0] == 1 and table.rows > 3:
-        return Estimate(0.0, 0.0, 0.0, 1.0, table.rows, "binned", "constant")
-    target = prepare_target(table, y)
+    if table.rows < 4:
+        raise InputError(f"Mutual information needs at least 4 rows, and there are {table.rows}.")
+    joint = table.joint([y])
+    if joint.columns[0].identifiers[0] and not table.encode_column(x)[0].identifiers[0]:
+        x, y, joint = y, x, table.joint([x])
+    if len(joint.counts) == 1 or joint.columns[0].identifiers[0]:
+        return Estimate(0.0, 0.0, 0.0, 1.0, table.rows, "binned", column_notes(joint.columns[0], table.rows)[0])
+    target = target_of(table, joint, [])  # Unlike a target's, the missing values of y count.
     ((columns, (score,)),) = counted_scores(target, [x], given)
     remarks = [
         *column_notes(columns, target.source.rows),
         AT_CEILING * math.isinf(score["high"]),
-        *target.notes,
     ]
     value, low, high, p_value, rows = score[["value", "low", "high", "p_value", "rows"]].item()
     return Estimate(value, low, high, p_value, rows, "binned", "; ".join(filter(None, remarks)))

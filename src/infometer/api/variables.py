@@ -15,7 +15,7 @@ from infometer.sources.files.options import ReadOptions
 from infometer.sources.opening import storage_of
 from infometer.sources.storage import ColumnStorage
 from infometer.sources.table import Table
-from infometer.sources.values import Column, Levels, Numbers, column_of
+from infometer.sources.values import Column, Levels, Numbers, aligned, column_of
 
 
 def _columns(role: str, values: Any) -> list[Column]:
@@ -45,8 +45,9 @@ class Variables:
     def of(cls, **roles: Any) -> "Variables":
         names: dict[str, list[str]] = {}
         columns: dict[str, Column] = {}
+        rows = next((values.index for values in roles.values() if hasattr(values, "reindex")), None)
         for role, values in roles.items():
-            own = _columns(role, values)
+            own = _columns(role, aligned(values, rows))
             names[role] = [role] if len(own) == 1 else [f"{role}[{at}]" for at in range(len(own))]
             columns.update(zip(names[role], own, strict=True))
         for name, column in columns.items():

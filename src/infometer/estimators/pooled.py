@@ -30,7 +30,7 @@ def _statistic(table: np.ndarray) -> tuple[float, int]:
     if not len(table):
         return 0.0, 0
     y, x = table.sum(axis=2), table.sum(axis=1)
-    rows, height, width = y.sum(axis=1, keepdims=True), *table.shape[1:]
+    rows, height, width = y.sum(axis=1, keepdims=True), y.shape[1], x.shape[1]
     excess = table.sum(axis=0) - (y / rows).T @ x
     covariance = (_spread(y, rows).T @ (_spread(x, rows) / (rows - 1))).reshape(height, height, width, width)
     variances, contrasts = np.linalg.eigh(covariance.transpose(0, 2, 1, 3).reshape(excess.size, -1))

@@ -14,9 +14,10 @@ from infometer.estimators.counting import AXIS, Tables, combinations
 from infometer.estimators.encoding import encode, prepare_numbers
 from infometer.estimators.regression import Regression, normal_scores
 
-_ROWS_FOR_TEST = 12
+_ROWS_FOR_TEST, _FEWEST_MATCHED = 12, 3
 _MOST_PREDICTED_CLASSES = 12
 _MOST_STRATA = 1 << 20
+_LEAST_RESIDUAL = 0.015  # In normal scores, beyond the width of a bin.
 
 
 def _split(groups: np.ndarray, places: np.ndarray, counts: np.ndarray, rows: float) -> np.ndarray:
@@ -56,8 +57,8 @@ class Conditioning:
         self.place = self.place.astype(np.int64)
         self.layouts: list[np.ndarray] = []
         # Matching exactly is best, wherever it leaves rows enough to compare.
-        roomy = not given_axes["unresolved"].any() and len(given_counts) * _ROWS_FOR_TEST <= self.rows
-        numeric = given_axes["ordered"] & (not roomy)
+        rows_to_match = 0.0 if given_axes["unresolved"].any() else self.rows / len(given_counts)
+        numeric = given_axes["ordered"] & (rows_to_match < _ROWS_FOR_TEST)
         if not numeric.any():
             self.matched = self.strata = len(given_counts)
             self.codes, self.axis = self.place * (int(axis["bins"][0]) + 1) + target, axis
@@ -73,6 +74,8 @@ class Conditioning:
         for weight, size in ((1.0, 3 * np.sqrt(self.rows)), (0.15, _ROWS_FOR_TEST)):
             places = np.array([*predictions, *(weight * score for score in scores)])
             strata = _split(groups, places, given_counts, max(size, self.rows / _MOST_STRATA))
+            if size == _ROWS_FOR_TEST and rows_to_match >= _FEWEST_MATCHED:  # The numbers may name shops or patients.
+                strata = np.arange(len(given_counts))
             self.layouts.append((strata[self.place] * (self.target_axis["bins"][0] + 1) + target).astype(np.uint32))
         self.codes, self.axis, self.strata = np.arange(len(counts)), np.zeros(1, AXIS), 1
         self.axis["bins"], self.matched = len(counts), int(groups.max()) + 1
@@ -103,7 +106,16 @@ class Conditioning:
         prediction = self._mean(scores, place, counts)[place]
         for _ in range(3 if missing.any() else 0):  # Missing values must not pull the fit towards 0.
             prediction = self._mean(np.where(missing, prediction, scores), place, counts)[place]
-        encoded = encode(prepare_numbers(np.where(missing, np.nan, scores - prediction)[np.newaxis], counts))
+        residual, amounts = scores - prediction, np.where(missing, 0, counts)
+        # What the fit misses of an exact relation, and what rounding adds to it, are functions of the given too.
+        sizes = np.bincount(place, amounts)
+        if (freedom := amounts.sum() - np.count_nonzero(sizes)) > amounts.sum() / 2:
+            within = residual - (np.bincount(place, amounts * residual) / np.maximum(sizes, 1))[place]
+            if amounts @ within**2 / freedom < 0.5 * (amounts @ residual**2) / amounts.sum():
+                residual = within.round(7)
+        step = np.bincount(codes, counts)[codes] / amounts.sum() * np.sqrt(2 * np.pi) * np.exp(scores**2 / 2)
+        residual = np.where(np.abs(residual) < 1.5 * np.minimum(step, 0.3) + _LEAST_RESIDUAL, 0.0, residual)
+        encoded = encode(prepare_numbers(np.where(missing, np.nan, residual)[np.newaxis], counts))
         encoded.axes["unresolved"] = 1.0
         return encoded.codes[0], encoded.axes
 

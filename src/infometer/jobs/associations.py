@@ -15,7 +15,7 @@ from infometer.estimators.significance import q_values
 from infometer.jobs import notes
 from infometer.jobs.pair_scores import in_memory, where_they_live
 from infometer.jobs.result import ROWS_SHOWN, Result
-from infometer.jobs.target import are_classes
+from infometer.jobs.target import are_classes, share_of
 from infometer.options import Options
 from infometer.render import associations as render
 from infometer.render.view import View, listed
@@ -90,8 +90,11 @@ def associate_columns(source: Source, names: list[str]) -> Associations:
 
     # Against a continuous column, a category's entropy is the limit; two continuous ones have none.
     limit = np.minimum(entropies[first], entropies[second])
+    if pairs.kept_entropies is not None:
+        own = np.where([discrete[first], discrete[second]], pairs.kept_entropies, np.inf).min(axis=0)
+        limit = np.where(np.isnan(own), limit, own)
     values = np.minimum(pairs.values, limit)
-    share = np.where(np.isinf(limit), -np.expm1(-2 * values), values / np.maximum(limit, 1e-300))
+    share = share_of(values, limit)
     order = np.argsort(-np.where(values > 0, values, -pairs.p_values).round(14), kind="stable")
     place = {name: at for at, name in enumerate(names)}
     position = np.array([place[name] for name in pairs.names], np.uint32)
@@ -107,7 +110,11 @@ def associate_columns(source: Source, names: list[str]) -> Associations:
             "q_value": q_values(pairs.p_values)[order],
         }
     )
-    return Associations(frame, found, names, source.rows, places, pairs.entropies[np.argsort(position)] / math.log(2))
+    # A continuous column tells at least as much about itself as about any other.
+    diagonal = pairs.entropies.copy()
+    for side in (first, second) if not discrete.all() else ():
+        np.maximum.at(diagonal, side, values)
+    return Associations(frame, found, names, source.rows, places, diagonal[np.argsort(position)] / math.log(2))
 
 
 def _set_aside(described: list[Columns], rows: int) -> list[str]:

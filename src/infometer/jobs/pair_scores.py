@@ -3,16 +3,17 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 
 from infometer.estimators.counting import Tables, code_type, count_tables
+from infometer.estimators.identifiers import anonymous, anonymous_tables
 from infometer.estimators.ladder.scoring import SCORE, score_tables
 from infometer.estimators.panels.all_pairs import AllPairs
 from infometer.estimators.panels.coded import RowCoded, count_log_count
 from infometer.estimators.significance import LEVEL, q_values
 from infometer.estimators.sparse import Scattered
-from infometer.jobs.scores import presence_only
 from infometer.parallel import thread_map
 from infometer.render.progress import tracked
 from infometer.sources.coarse import Coarseness, CoarseTable, coarse_table
@@ -38,6 +39,8 @@ class PairScores:
     profiles: np.ndarray
     entropies: np.ndarray
     notes: list[str]
+    kept_entropies: np.ndarray | None
+    """Where missing values are dropped: those of each pair's two columns over its own rows, if they differ."""
 
 
 def _complete_cells(tables: Tables) -> Tables:
@@ -55,11 +58,13 @@ def where_they_live(source: Source, names: list[str]) -> PairScores:
         described.append(column)
         entropies.append(math.log(source.rows) - count_log_count(joint.counts) / source.rows)
         against = Against(
-            joint, np.where(column.identifiers, (codes == column.axes["bins"]) * codes, codes), column.axes
+            joint,
+            anonymous(codes, joint.counts, column.axes["bins"][0]) if column.identifiers[0] else codes,
+            column.axes,
         )
 
         def score(batch: Columns, tables: Tables) -> np.ndarray:
-            tables = presence_only(tables, batch.identifiers)
+            tables = anonymous_tables(tables, batch.identifiers)
             return score_tables(_complete_cells(tables) if source.drop_missing else tables)
 
         scanned = source.scan(later, against, score) if later else ()
@@ -67,7 +72,8 @@ def where_they_live(source: Source, names: list[str]) -> PairScores:
         scores += [found[name] for name in later]
     scored, axes = np.array(scores, SCORE), np.concatenate([column.axes for column in described])
     facts = axes["ordered"], np.concatenate([column.profiles for column in described]), np.array(entropies)
-    return PairScores(names, scored["value"], scored["p_value"], described, *facts, [])
+    kept = np.array([scored["x_entropy"], scored["y_entropy"]]) if source.drop_missing else None
+    return PairScores(names, scored["value"], scored["p_value"], described, *facts, [], kept)
 
 
 def in_memory(table: Table, names: list[str], first: np.ndarray, second: np.ndarray) -> PairScores:
@@ -79,11 +85,17 @@ def in_memory(table: Table, names: list[str], first: np.ndarray, second: np.ndar
     measured = thread_map(pairs.measure, tasks, table.threads)
     for _ in tracked(measured, len(pairs.values), "Counting pairs", lambda done: len(done) * (columns - 1 - done[0])):
         pass
-    notes, facts = _refine(table, coarse, pairs, first, second), (coarse.ordered, coarse.profiles, coarse.entropies)
-    return PairScores(coarse.names, pairs.values, pairs.p_values, coarse.described, *facts, notes)
+    kept = np.full((2, len(first)), np.nan) if table.drop_missing else None
+    notes, facts = (
+        _refine(table, coarse, pairs, first, second, kept),
+        (coarse.ordered, coarse.profiles, coarse.entropies),
+    )
+    return PairScores(coarse.names, pairs.values, pairs.p_values, coarse.described, *facts, notes, kept)
 
 
-def _refine(table: Table, coarse: CoarseTable, pairs: AllPairs, first: np.ndarray, second: np.ndarray) -> list[str]:
+def _refine(
+    table: Table, coarse: CoarseTable, pairs: AllPairs, first: np.ndarray, second: np.ndarray, kept: np.ndarray | None
+) -> list[str]:
     """Give the default estimator every pair whose coarse table is too sparse, and those that it can afford."""
     complete = coarse.profiles["present"] == table.rows if table.drop_missing else np.ones(len(coarse.names), bool)
     varies, sparse = pairs.freedom > 0, pairs.smallest**2 < 50 * table.rows
@@ -104,20 +116,20 @@ def _refine(table: Table, coarse: CoarseTable, pairs: AllPairs, first: np.ndarra
     if len(chosen):
         scores = _fine_scores(table, coarse.names, first[chosen], second[chosen])
         pairs.values[chosen], pairs.p_values[chosen] = scores["value"], scores["p_value"]
+        if kept is not None:
+            kept[:, chosen] = scores["x_entropy"], scores["y_entropy"]
     return remark
 
 
 def _fine_scores(table: Table, names: list[str], first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """`SCORE` records for pairs of positions in `names`, sorted by `first`. Each column is encoded once."""
     wanted = [names[at] for at in np.flatnonzero(np.bincount(np.append(first, second)))]
-    encoded = {}
+    encoded: dict[str, tuple[Any, int, np.ndarray]] = {}
     for columns, codes in chain(*table.map_batches(table.batches(wanted), lambda batch: list(table.encode(batch)))):
         for index, (name, is_identifier) in enumerate(zip(columns.names, columns.identifiers, strict=True)):
             axis = columns.axes[index : index + 1].copy()
             if is_identifier:
-                presence = (codes[index] == axis["bins"]).astype(np.uint16)[np.newaxis]  # type: ignore[index]
-                axis["bins"] = 1
-                encoded[name] = presence, 0, axis
+                encoded[name] = anonymous(codes[index], None, axis["bins"][0])[np.newaxis], 0, axis  # type: ignore[index]
             else:
                 encoded[name] = codes, index, axis
     axes = np.concatenate([encoded[name if name in encoded else wanted[0]][2] for name in names])

@@ -70,12 +70,9 @@ def coarse_joint(target: Target, names: list[str]) -> np.ndarray:
         sizes = np.bincount(own.codes[0], own.counts, own.columns[0].axes["bins"][0] + 1)
         exact = own.columns[0].kind == "categorical" or (name == target.name and target.has_classes)
         groups[name] = grouping(own.columns[0], 0, sizes, max(most, 12) if exact else most)[0].astype(np.int64)
-    if isinstance(source, Table):
-        joint = source.joint(list(groups))
-        codes = [own[each] for own, each in zip(groups.values(), joint.codes, strict=True)]
-    else:
-        joint = source.coarsened(groups).joint(list(groups))
-        codes = list(joint.codes)
+    in_memory = isinstance(source, Table)
+    joint = (source if in_memory else source.coarsened(groups)).joint(list(groups))
+    codes = [own[each] if in_memory else each for own, each in zip(groups.values(), joint.codes, strict=True)]
     table = np.zeros([own[-1] + 1 for own in groups.values()], np.int64)
     np.add.at(table, tuple(codes), joint.counts)
     return table

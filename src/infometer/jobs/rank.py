@@ -17,7 +17,7 @@ from infometer.estimators.samples import AT_CEILING, Sample
 from infometer.estimators.significance import q_values
 from infometer.jobs import notes, scores
 from infometer.jobs.result import ROWS_SHOWN, Result
-from infometer.jobs.target import Target, prepare_target
+from infometer.jobs.target import Target, prepare_target, share_of
 from infometer.options import Options
 from infometer.render import ranking
 from infometer.render.progress import tracked
@@ -177,8 +177,8 @@ def _table(target: Target, batches: list[Columns], found: np.ndarray, shifts: np
         },
         schema=dict.fromkeys(("column", "kind", "note"), pl.String),
     )
-    share = target.share(found["value"]) if shifts is None else found["value"] / scores.class_entropies(target)
-    share, found = share.ravel(), found.ravel()
+    found = found.ravel()
+    share = share_of(found["value"], found["y_entropy"])
     column_of_row = np.arange(len(found)) // (len(found) // described.height)
     leak = share >= (_LEAK_SHARE_OF_ENTROPY if target.has_classes else _LEAK_SHARE_OF_VARIANCE)
     table = described[column_of_row].with_columns(

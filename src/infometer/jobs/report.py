@@ -78,7 +78,7 @@ def report(data: Any, target: Any, **options: Unpack[Options]) -> Report:
     figures = {
         "panel": selection.plot() if selection.columns else None,
         "diagram": _diagram(prepared, selection.columns[:2]),
-        "map": pairs and pairs.plot(),
+        "map": pairs.plot() if pairs else None,
     }
     html = render.page(
         heading=ranking.view(1).heading,

@@ -4,6 +4,7 @@ import numpy as np
 
 from infometer.errors import InputError
 from infometer.estimators.counting import combinations
+from infometer.estimators.identifiers import anonymous
 from infometer.estimators.samples import Sample
 from infometer.sources.source import Source
 from infometer.sources.table import Table
@@ -27,7 +28,7 @@ def rows_of(source: Source, purpose: str) -> Table:
 def sample_of(table: Table, names: list[str], *, as_labels: bool = False, identifiers: bool = False) -> Sample:
     """Some columns as one variable. A lone categorical column keeps -1 for missing.
 
-    Of an identifier only its presence is kept, unless `identifiers` are wanted.
+    The rare labels of an identifier become one, unless `identifiers` are wanted.
     """
     numbers, labels, spans = [], [], []
     for name in names:
@@ -37,8 +38,8 @@ def sample_of(table: Table, names: list[str], *, as_labels: bool = False, identi
         else:
             columns, codes = table.encode_column(name)
             spans.append(int(columns.axes["bins"][0]) + 1)
-            anonymous = columns.identifiers[0] and not identifiers
-            labels.append(np.where(anonymous & (codes < spans[-1] - 1), 0, codes).astype(np.int64))
+            hidden = columns.identifiers[0] and not identifiers
+            labels.append((anonymous(codes, None, spans[-1] - 1) if hidden else codes).astype(np.int64))
     stacked = np.array(numbers, np.float64).reshape(len(numbers), table.length).T
     if len(labels) == 1:
         return Sample(stacked, np.where(labels[0] == spans[0] - 1, -1, labels[0]))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,52 +9,56 @@ import numpy as np
 from infometer.errors import InputError
 from infometer.estimators.classes import class_shifts, one_against_rest
 from infometer.estimators.counting import Tables
+from infometer.estimators.identifiers import anonymous_tables
 from infometer.estimators.ladder.scoring import SCORE, confirmed
 from infometer.estimators.pooled import score_strata
 from infometer.estimators.samples import Sample
+from infometer.estimators.significance import LEVEL
 from infometer.jobs.samples import rows_of, sample_of
 from infometer.jobs.target import Target
 from infometer.sources.source import Columns
 
 Scored = Iterator[tuple[Columns, np.ndarray]]
 
-
-def presence_only(tables: Tables, identifiers: np.ndarray) -> Tables:
-    """All that an identifier can tell about a new row is whether it has one."""
-    axes, table = tables.x_axes.copy(), tables.table_of_cell
-    x = np.where(identifiers[table], tables.x == axes["bins"][table], tables.x)
-    axes["bins"][identifiers] = 1
-    return replace(tables, x=x, x_axes=axes)
+_ROWS_TO_SPLIT = 10
 
 
-def _score(columns: Columns, counted: list[Tables], most: float) -> np.ndarray:
-    if (identifiers := columns.identifiers).any():
-        counted = [presence_only(tables, identifiers) for tables in counted]
-    scores = score_strata(counted[0])
+def _counted_entropies(tables: Tables) -> np.ndarray:
+    """Of the classes, over each table's own rows."""
+    span = int(tables.y_axes["bins"][0]) + 1
+    sizes = np.bincount(tables.table_of_cell * span + tables.y % span, tables.counts, len(tables.y_axes) * span)
+    shares = sizes.reshape(-1, span) / np.maximum(sizes.reshape(-1, span).sum(axis=1, keepdims=True), 1)
+    return -(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1)
+
+
+def _score(target: Target, columns: Columns, counted: list[Tables], entropy: float, classes: int) -> np.ndarray:
+    """`y_entropy` becomes that of the classes as counted, of which `share` is a share; infinite if there are none."""
+    counted = [anonymous_tables(tables, columns.identifiers) for tables in counted]
+    scores, axes = score_strata(counted[0]), counted[0].x_axes
     if len(counted) > 1:
         scores = confirmed(scores, score_strata(counted[1])["p_value"])
+    # Strata of a few rows cannot be split, so for numbers they give only a lower bound.
+    strata = int(counted[0].y.max(initial=0)) // (int(counted[0].y_axes["bins"][0]) + 1) + 1
+    cramped = (axes["ordered"] | counted[0].y_axes["ordered"]) & (scores["rows"] < _ROWS_TO_SPLIT * strata)
+    scores["high"][cramped & (strata > 1) & (scores["p_value"] < LEVEL)] = math.inf
+    scores["y_entropy"] = entropy if target.has_classes else math.inf
+    if target.has_classes and target.source.drop_missing:
+        scores["y_entropy"] = _counted_entropies(counted[0])
     # The unbiased entropies of the estimator can pass the counted ones by half a row's worth.
-    axes = counted[0].x_axes
     levels = axes["bins"] + (columns.profiles["present"] < scores["rows"])
-    cap = np.minimum(most, np.where(axes["unresolved"] > 0, np.inf, np.log(np.maximum(levels, 1))))
+    cap = np.minimum(scores["y_entropy"], np.where(axes["unresolved"] > 0, np.inf, np.log(np.maximum(levels, 1))))
     scores["value"], scores["low"] = np.minimum(scores["value"], cap), np.minimum(scores["low"], cap)
+    scores["high"] = np.minimum(scores["high"], math.log(classes) if target.has_classes else math.inf)
     return scores
 
 
 def counted_scores(target: Target, names: list[str], given: list[str]) -> Scored:
     """Batches of columns with their `SCORE` records."""
-    most = target.entropy if target.has_classes else math.inf
-    ceiling = math.log(len(target.joint.counts)) if target.has_classes else math.inf
-
-    def work(columns: Columns, counted: list[Tables]) -> np.ndarray:
-        scores = _score(columns, counted, most)
-        scores["high"] = np.minimum(scores["high"], ceiling)
-        return scores
-
-    return target.scan(names, given, work)
+    entropy, classes = target.entropy, len(target.joint.counts)
+    return target.scan(names, given, lambda columns, counted: _score(target, columns, counted, entropy, classes))
 
 
-def class_entropies(target: Target) -> np.ndarray:
+def _class_entropies(target: Target) -> np.ndarray:
     """The entropy of each class against the rest."""
     shares = target.joint.counts / target.joint.counts.sum()
     return -shares * np.log(shares) - (1 - shares) * np.log1p(-shares)
@@ -65,13 +68,12 @@ def class_scores(
     target: Target, names: list[str], given: list[str]
 ) -> Iterator[tuple[Columns, tuple[np.ndarray, np.ndarray]]]:
     """Scores and shifts in rank for each class against the rest, with one row for each column."""
-    entropies = class_entropies(target)
+    entropies = _class_entropies(target)
 
     def work(columns: Columns, counted: list[Tables]) -> tuple[np.ndarray, np.ndarray]:
         scores = np.empty((len(columns.names), len(entropies)), SCORE)
         for code, entropy in enumerate(entropies):
-            scores[:, code] = _score(columns, [one_against_rest(tables, code) for tables in counted], entropy)
-        scores["high"] = np.minimum(scores["high"], math.log(2))
+            scores[:, code] = _score(target, columns, [one_against_rest(each, code) for each in counted], entropy, 2)
         return scores, class_shifts(counted[0])
 
     return target.scan(names, given, work)
@@ -90,6 +92,7 @@ def row_scores(
         present = x.labels >= 0 if x.labels is not None else ~np.isnan(x.numbers[:, 0])
         samples = [x, y, condition]
         scores = np.zeros(1, SCORE)
+        scores["y_entropy"] = math.inf
         scores["p_value"], scores["rows"] = 1.0, present.sum() if table.drop_missing else table.rows
         if table.drop_missing:
             samples = [each and each.select(np.flatnonzero(present)) for each in samples]
@@ -99,7 +102,10 @@ def row_scores(
             if present.all():  # Too few rows in the whole table, not just in this column.
                 raise
             return column, scores
-        scores["value"] = value = max(estimate.value, 0.0)
+        if target.has_classes:
+            shares = np.bincount(samples[1].labels) / len(samples[1])  # type: ignore[union-attr, arg-type]
+            scores["y_entropy"] = -shares @ np.log(np.where(shares > 0, shares, 1))
+        scores["value"] = value = np.clip(estimate.value, 0.0, scores["y_entropy"][0])
         scores["low"], scores["high"] = np.clip(estimate.low, 0.0, value), max(estimate.high, value)
         scores["p_value"] = estimate.p_value
         return column, scores

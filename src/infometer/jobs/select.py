@@ -20,7 +20,7 @@ from infometer.jobs import notes
 from infometer.jobs.candidates import Candidates
 from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.jobs.scores import counted_scores
-from infometer.jobs.target import Target, prepare_target
+from infometer.jobs.target import Target, prepare_target, share_of
 from infometer.options import Names, Options, as_names
 from infometer.render import selection
 from infometer.render.progress import tracked
@@ -76,7 +76,7 @@ def select(
     Parameters
     ----------
     data, target, **options
-        As for `rank`.
+        As for `rank`, but for `missing="drop"`.
     k
         The size of the panel, forced columns included. By default it grows until only noise is left.
     criterion
@@ -120,7 +120,9 @@ def select_columns(target: Target, names: list[str], k: int | None, criterion: s
         found = {name: score for batch, scores in scored for name, score in zip(batch.names, scores, strict=True)}
         return np.array([found[name] for name in tested], SCORE)
 
-    search: Search = Search(candidates.labelled, coarse.exact, coarse.ordered, criterion, k, fine_scores)
+    search: Search = Search(
+        candidates.labelled, coarse.exact, coarse.ordered, not target.has_classes, criterion, k, fine_scores
+    )
     found = search.steps([coarse.names.index(name) for name in forced])
     steps = list(tracked(found, k or len(coarse.names), "Choosing columns"))
     bits = target.entropy / math.log(2) if target.has_classes else None
@@ -140,7 +142,7 @@ def _why_stopped(search: Search, size: int, k: int | None) -> str:
     if search.stopped == "size":
         return f"Stopped at the {counted(size, 'column')} asked for."
     if search.stopped == "settled":
-        return "Stopped: the panel determines the target."
+        return "Stopped: the panel all but determines the target."
     if search.stopped == "exhausted":
         return f"Stopped{f' short of {k}' if k else ''}: no column that varies is left."
     copies, paired = int((search.copies & search.open).sum()), search.pairs_searched
@@ -179,7 +181,7 @@ def _table(target: Target, steps: list[Step], coarse: CoarseTable, own_classes: 
             coarse.names[step.column],
             gain / math.log(2),
             total / math.log(2),
-            float(target.share(total)),
+            float(share_of(total, target.entropy)),
             step.sparse or not is_exact,
             step.p_value,
             None if no_floor(step, is_exact) else step.error_floor,

@@ -38,13 +38,9 @@ class Target:
 
     @property
     def entropy(self) -> float:
-        """In nats, as counted; NaN for a continuous target."""
+        """In nats, as counted; infinite for a continuous target."""
         shares = self.joint.counts / self.joint.counts.sum()
-        return float(-shares @ np.log(shares)) if self.has_classes else math.nan
-
-    def share(self, nats: np.ndarray) -> np.ndarray:
-        """Of the target's entropy or, for a continuous one, of its variance were the two Gaussian."""
-        return nats / self.entropy if self.has_classes else -np.expm1(-2 * nats)
+        return float(-shares @ np.log(shares)) if self.has_classes else math.inf
 
     def scan(
         self, names: list[str], given: list[str], work: Callable[[Columns, list[Tables]], Outcome]
@@ -67,6 +63,11 @@ class Target:
         return self.source.scan(names, against, lambda columns, tables: work(columns, conditioning.tables(tables)))
 
 
+def share_of(nats: np.ndarray, entropy: np.ndarray | float) -> np.ndarray:
+    """Of an entropy or, where that is infinite, of a continuous variable's variance were the two Gaussian."""
+    return np.where(np.isinf(entropy), -np.expm1(-2 * nats), nats / np.maximum(entropy, 1e-300))
+
+
 def are_classes(profile: np.void) -> bool:
     """A few numbers, each often repeated, are class labels."""
     return bool(profile["distinct"] <= min(_MOST_NUMBERED_CLASSES, profile["present"] // 3))
@@ -87,7 +88,7 @@ def prepare_target(source: Source, name: str) -> Target:
         source = source.where_present(name)
         joint = source.joint([name])
     column = joint.columns[0]
-    profile, axis = column.profiles[0], column.axes.copy()
+    profile = column.profiles[0]
     if profile["distinct"] == 1:
         raise InputError(f"The target {name!r} has the same value in every row, so there is nothing to learn.")
     if column.identifiers[0] or (column.kind == "categorical" and profile["distinct"] == present):
@@ -95,7 +96,11 @@ def prepare_target(source: Source, name: str) -> Target:
             f"{'Every' if profile['distinct'] == present else 'Nearly every'} class of the target {name!r} has "
             "just one row, as in an identifier. Choose a target whose values repeat, or a numeric one."
         )
-    if are_classes(profile):
-        axis["ordered"] = False
     notes += [f"The target {name!r}: {note}." for note in column_notes(column, present) if note]
-    return Target(source, name, joint, axis, notes)
+    return target_of(source, joint, notes)
+
+
+def target_of(source: Source, joint: Joint, notes: list[str]) -> Target:
+    axis = joint.columns[0].axes.copy()
+    axis["ordered"] &= not are_classes(joint.columns[0].profiles[0])
+    return Target(source, joint.columns[0].names[0], joint, axis, notes)

@@ -85,9 +85,10 @@ def view(table: pl.DataFrame, set_aside: pl.Series, title: list[str], has_classe
         footer.append(f"{listed(rows['column'].to_list())}: {note}")
     if noted["note"].str.contains("missing-value code").any():
         footer.append("Such a code is scored as data. To read it as missing, use --na-values (na_values= in Python).")
+    owner = "class" if "class" in table.columns else "target"
     whole = "uncertainty" if has_classes else "variation"
     footer += [""] * bool(footer) + [
-        f"bits: how much the column tells; 0 is nothing. share: of the target's {whole}.",
+        f"bits: how much the column tells; 0 is nothing. share: of the {owner}'s {whole}.",
         f"q: the expected share of false leads among columns this clear; below {LEVEL} is informative.",
     ]
     return View(title, ["column", "", "bits", "95% interval", "share", "q"], {2, 3, 4, 5}, sections, footer)

@@ -40,8 +40,10 @@ def findings(ranking: pl.DataFrame, panel: pl.DataFrame, target: str, has_classe
         found = [
             f"{real.height:,} of {counted(ranking.height, 'column')} {'carry' if real.height > 1 else 'carries'} "
             f"information about {target}.",
-            f"{best['column']} tells the most: {bits(best['mi_bits'])} bits, or {percent(best['share'])} of the {whole}."
-            + f" Next come {listed(real['column'][1:4].to_list())}." * (real.height > 2),
+            f"{best['column']} tells the most: {bits(best['mi_bits'])} bits, "
+            f"or {percent(best['share'])} of the {whole}."
+            + f" Next come {listed(real['column'][1:4].to_list())}."
+            * (real.height > 2),
         ]
     if panel.height > 1:
         last = panel.row(-1, named=True)

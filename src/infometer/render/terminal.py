@@ -43,12 +43,15 @@ def show(view: View, console: Console) -> None:
                 break
             widths[widest] -= 1 + min(excess, widths[widest] - least) // 8
 
+    hidden = bars if sum(widths) + 2 * len(widths) > console.width else []
+
     def line(cells: list, style: str) -> Text:
         parts = [
             _bar(cell, width, console.options.ascii_only)
             if isinstance(cell, Bar)
             else _fitted(printable(cell), width, at in view.numeric)
             for at, (cell, width) in enumerate(zip(cells, widths, strict=True))
+            if at not in hidden
         ]
         joined = Text("  ", style=style).join([Text(), *parts])
         joined.rstrip()

@@ -68,7 +68,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):
             X, y = validate_data(self, X, y, ensure_min_samples=4, **checks)
             names = [f"x{position}" for position in range(X.shape[1])]
         declared = [] if self.categorical is None else self.categorical
-        categorical = [name if isinstance(name, str) else names[name] for name in declared]
+        categorical = [names[at] if at in range(-len(names), len(names)) else at for at in declared]
         threads = self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
         self.selection_ = select(X, y, self.k, self.criterion, categorical=categorical, threads=threads)
         positions = {name: position for position, name in enumerate(names)}

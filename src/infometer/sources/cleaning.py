@@ -30,7 +30,10 @@ def without_codes(values: np.ndarray, codes: list[float]) -> np.ndarray:
 
 def without_labels(levels: Levels, na_values: tuple[str, ...]) -> Levels:
     """Blank labels, and those named, become missing."""
-    missing = levels.labels.str.strip_chars().is_in(["", *na_values]).to_numpy()
+    labels = levels.labels.str.strip_chars()
+    missing = labels.is_in(["", *na_values]).to_numpy()
+    if codes := numeric_codes(na_values):
+        missing = missing | np.isin(labels.cast(pl.Float64, strict=False).to_numpy(), codes)
     if not missing.any():
         return levels
     return replace(levels, codes=np.append(np.where(missing, -1, np.arange(len(missing))), -1)[levels.codes])

@@ -19,7 +19,7 @@ from infometer.sources.source import Request, Source
 from infometer.sources.sparse import SparseStorage, is_sparse
 from infometer.sources.storage import ArrayStorage, ColumnStorage, PandasStorage, PolarsStorage, Storage
 from infometer.sources.table import Table
-from infometer.sources.values import Numbers, as_series, is_pandas
+from infometer.sources.values import Levels, Numbers, aligned, as_series, is_pandas
 
 _MOST_WEIGHT = 2**50
 
@@ -84,6 +84,7 @@ def _frame(data: Any, reading: ReadOptions, notes: list[str]) -> pl.DataFrame:
         read = read_file(data, reading)
         notes += read.notes
         return read.frame
+    data = data.to_frame() if is_pandas(data, "Series") else data
     if is_pandas(data, "DataFrame"):
         named = data if is_pandas(data.index, "RangeIndex") else data.reset_index(names=single_cell.ROW_NAME)
         return pl.DataFrame([as_series(str(name), column) for name, column in named.items()])
@@ -126,12 +127,12 @@ def _with_distinct_names(storages: list[Storage], notes: list[str]) -> tuple[Sto
     return tuple(storages)
 
 
-def _aligned(values: Any, data: Any) -> Any:
-    """A pandas column whose index is the table's in another order goes by that index."""
-    if not (is_pandas(values, "Series") and is_pandas(data, "DataFrame")) or values.index.equals(data.index):
-        return values
-    same_rows = len(values) == len(data) and values.index.is_unique and data.index.isin(values.index).all()
-    return values.reindex(data.index) if same_rows else values
+def _row_labels(table: Table, data: Any) -> Any:
+    """What a pandas column's index is matched with."""
+    if single_cell.ROW_NAME in table.names and single_cell.ROW_NAME not in table.storages[0].names:
+        column = table.column(single_cell.ROW_NAME)
+        return column.text().to_list() if isinstance(column, Levels) else None
+    return data.index if is_pandas(data, "DataFrame") else None
 
 
 def _with_column(table: Source, role: str, given: Any, data: Any) -> tuple[Source, str]:
@@ -144,7 +145,7 @@ def _with_column(table: Source, role: str, given: Any, data: Any) -> tuple[Sourc
     name = role
     while name in table.names:
         name += "_"
-    extra = ColumnStorage({name: _aligned(given, data)})
+    extra = ColumnStorage({name: aligned(given, _row_labels(table, data)) if hasattr(given, "reindex") else given})
     if extra.rows != table.length:
         raise InputError(f"{role} has {extra.rows:,} values but the table has {table.length:,} rows.")
     return replace(table, storages=(*table.storages, extra)), name
@@ -226,7 +227,9 @@ def open_source(data: Any, options: Options, **roles: Any) -> tuple[Source, dict
 
 def members(given: Any) -> list[Any]:
     """A role's columns: none, a name, an array, or a list of names and arrays."""
-    if isinstance(given, list | tuple) and not all(isinstance(each, str) or np.ndim(each) for each in given):
+    given = list(given.values()) if isinstance(given, Mapping) else list(given) if is_pandas(given, "Index") else given
+    # Too few to be a column's values, whole numbers are names.
+    if isinstance(given, list | tuple) and len(given) > 3 and not all(isinstance(e, str) or np.ndim(e) for e in given):
         return [given]
     if isinstance(given, pl.DataFrame) or is_pandas(given, "DataFrame"):
         return [given[name] for name in given.columns]

@@ -170,6 +170,15 @@ def is_pandas(data: object, name: str) -> bool:
     return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], name))
 
 
+def aligned(values: Any, rows: Any) -> Any:
+    """A pandas column or frame whose index has these rows in another order goes by that index."""
+    if rows is None or not (is_pandas(values, "Series") or is_pandas(values, "DataFrame")):
+        return values
+    rows = sys.modules["pandas"].Index(rows)
+    same_rows = len(values) == len(rows) and values.index.is_unique and rows.isin(values.index).all()
+    return values.reindex(rows) if same_rows and not values.index.equals(rows) else values
+
+
 def column_of(values: Any, role: str) -> Column:
     """One column from anything that holds a value for each row."""
     if isinstance(values, Numbers | Levels):

@@ -224,7 +224,9 @@ def summarise(
     if ladder[0, WEIGHT] > 0.0:
         gain, root_noise, _ = _level_gain(ladder[0], rows)
         total += gain * (believed(_surprise(ladder[0, GAIN], ladder[0, VARIANCE])) if any_ordered else 1.0)
-        root_noise += 0.02 * (gain - ladder[0, GAIN] / rows) ** 2 * (gain > 0.0)
+        if gain > 0.0:  # A small cell that looks pure may not be, and what is made up for it is a guess.
+            strength = min(ladder[0, GAIN] / ladder[0, SPLIT_ENTROPY], 1.0)
+            root_noise += 0.15 * (gain - ladder[0, GAIN] / rows) ** 2 + 0.01 * strength**2 * ladder[0, VARIANCE] / rows
     # The Gaussian bound is the steadier estimate, unless the ladder clearly finds more.
     on_ladder = 1.0
     if trend[1] > 0.0:

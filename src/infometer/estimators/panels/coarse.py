@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from infometer.compiled import kernel
+from infometer.estimators.identifiers import REPEATED
 
 MOST_GROUPS = 254
 _TAIL_STRETCH = 1.5
@@ -56,7 +57,7 @@ def merge_levels(sizes: np.ndarray, bins: np.ndarray, most: int, identifiers: np
     """Each level's group: its own if it is among the commonest, and otherwise one that the rest share."""
     groups = np.minimum(np.arange(sizes.shape[1]), np.minimum(bins, most)[:, np.newaxis]).astype(np.uint8)
     for column in np.flatnonzero((bins > most) | identifiers):
-        kept = 0 if identifiers[column] else most - 1
+        kept = min(most - 1, int((sizes[column, : bins[column]] >= REPEATED * identifiers[column]).sum()))
         groups[column] = kept
         groups[column, np.argsort(-sizes[column, : bins[column]], kind="stable")[:kept]] = np.arange(kept)
         groups[column, bins[column]] = kept + 1

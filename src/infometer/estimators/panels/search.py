@@ -15,13 +15,13 @@ from infometer.estimators.significance import LEVEL
 
 _DIGITS = 12  # Scores that agree this far are ties, and go to the first name.
 _CANDIDATES_TESTED = 6
-_COPIES_TESTED = 32
+_COPIES_TESTED, _MOST_GIVEN = 32, 24
 _ROWS_TO_DECIDE, _ROWS_TO_REPORT = 100_000, 25_000  # For the model: where it guides the choice, and where not.
 _LEADERS, _SLOPE_WEIGHT = 96, 2.5
 _ALIKE = 0.1  # The share of a column's entropy that makes another a possible copy or substitute.
 _SUBSTITUTES_TRIED, _SUBSTITUTES_COMPARED = 6, 48
 _SUBSTITUTE_SHARE = 0.7
-_DETERMINED = 4.6  # Nats: all but 1% of a continuous target's standard deviation.
+_DETERMINED = 3.8  # Nats: all but 0.05% of a continuous target's variance.
 
 # The default estimator's scores for some columns, given others.
 FineScores = Callable[[list[int], list[int]], np.ndarray]
@@ -49,11 +49,11 @@ class Search:
     """Iterating gives the steps. After them `stopped` is "size", "settled", "exhausted" or "noise"."""
 
     def __init__(
-        self, table: Labelled, exact: np.ndarray, ordered: np.ndarray, criterion: str, size: int | None,
-        fine_scores: FineScores,
+        self, table: Labelled, exact: np.ndarray, ordered: np.ndarray, continuous: bool, criterion: str,
+        size: int | None, fine_scores: FineScores,
     ) -> None:  # fmt: skip
         self.coded = coded = table.coded
-        self.exact, self.ordered = exact, ordered
+        self.exact, self.ordered, self.continuous = exact, ordered, continuous
         self.criterion, self.fine_scores = criterion, fine_scores
         self.rule = PAIRWISE.get(criterion)
         modelled_rows = _ROWS_TO_DECIDE if size is None or criterion == "auto" else _ROWS_TO_REPORT
@@ -201,6 +201,9 @@ class Search:
             np.minimum(entropies[columns], entropies[chosen]), 1e-12
         )
 
+    def _on_fine_grid(self, known: list[int]) -> bool:
+        return self.continuous and len(known) <= _MOST_GIVEN
+
     def _is_copy(self, column: int, next_best: np.ndarray) -> bool:
         """Coarse codes and states lose a little of each chosen column, which a mere copy of it would seem to add.
 
@@ -210,6 +213,10 @@ class Search:
         if not panel.columns or (panel.standing.exact and self.exact[panel.columns].all()):
             return False
         others = next_best[~self.copies[next_best]][:_COPIES_TESTED]
+        if self._on_fine_grid(panel.columns):
+            fine = self.fine_scores((others := others[: _COPIES_TESTED // 4]).tolist(), panel.columns)
+            self.copies[others[(fine["p_value"] > LEVEL / 10) | (fine["value"] < 0.002 * panel.total)]] = True
+            return bool(self.copies[column])
         resemblance = np.array([self._resemblance(index, others) for index in range(len(panel.columns))])
         closest = np.argsort(-resemblance[:, 0], kind="stable")[:3]
         if not len(closest := closest[resemblance[closest, 0] >= _ALIKE / 2]):
@@ -221,14 +228,16 @@ class Search:
 
     def _take(self, step: Step) -> Step:
         panel, column, before = self.panel, step.column, self.panel.standing
-        self.open[column] = False
+        self.open[column], known, total_before = False, list(panel.columns), panel.total
         panel.add(column, 0.0 if step.forced else step.p_value)
+        self.copies &= not self._on_fine_grid(known)  # Beside the new column they may have more to tell.
         self.keys.append(panel.table.key_with(column, target=self.rule is None or self.rule.needs_target))
         self.shared.append(np.full(len(self.open), np.nan))
-        if len(panel.columns) == 1 and not self.exact[column] and (step.forced or step.p_value < LEVEL):
-            alone = self.fine_scores([column], [])[0]  # One column needs no coarse bins.
-            panel.total = float(alone["value"])
-            panel.determined = math.isinf(alone["high"]) or panel.total >= min(0.995 * alone["y_entropy"], _DETERMINED)
+        # A few groups of a continuous target cannot hold all that is known of it, and one column needs no groups.
+        if (step.forced or step.p_value < LEVEL) and (self._on_fine_grid(known) or not (known or self.exact[column])):
+            fine = self.fine_scores([column], known)[0]
+            panel.total = max(panel.total if known else 0.0, total_before + float(fine["value"]))
+            panel.determined = panel.total >= min(0.995 * fine["y_entropy"], _DETERMINED)
         step.total, step.sparse = panel.total, panel.sparse
         if not panel.sparse and self.exact[panel.columns].all():
             step.error_floor = panel.error_floor()

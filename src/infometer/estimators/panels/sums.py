@@ -128,7 +128,8 @@ def sparse_sums(
             rest = totals[line]
             for code in range(width):
                 rest -= table[line * width + code]
-            table[line * width + fills[column]] += rest
+            if rest:  # A fill that no row has may lie beyond the table.
+                table[line * width + fills[column]] += rest
         reduce_table(table, totals, classes, width, chance, sums[index])
 
 
