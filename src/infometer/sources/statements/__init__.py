@@ -1,0 +1,1 @@
+"""Stand-alone SQL for the catalogue's measures, for entropies, and for clusters."""

@@ -1,0 +1,64 @@
+"""What the engines' arithmetic differs in, beyond what their `Dialect` records."""
+
+import re
+from dataclasses import dataclass
+
+from infometer.errors import unknown_name
+from infometer.sources.databases.dialects import DIALECTS, Dialect, dialect_named
+
+_PLAIN_TEXT = re.compile(r"[A-Za-z0-9_ ,.:+-]*")
+_SPARK = Dialect(
+    "spark",
+    "Spark SQL",
+    "DOUBLE",
+    "BIGINT",
+    "CAST(CAST({0} AS STRING) AS BINARY)",
+    "X'{0}'",
+    infinity="CAST('Infinity' AS DOUBLE)",
+    has_nan=True,
+)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    dialect: Dialect
+    ln: str = "LN"
+    extremes: tuple[str, str] | None = ("LEAST", "GREATEST")
+    underflow_fails: bool = False
+    number_test: str | None = None
+    """Where text would be cast to 0 without complaint."""
+    careful: bool = False
+    """Whether log1p and expm1 must keep every digit near 0."""
+
+    @property
+    def overflow_fails(self) -> bool:
+        return self.underflow_fails or self.dialect.infinity is None
+
+    def count(self, value: str = "*") -> str:
+        return self.dialect.count_rows.replace("*", value)
+
+    def number_tests(self, column: str) -> list[str]:
+        return [self.number_test.format(column)] if self.number_test else []
+
+    def text(self, text: str) -> str:
+        return f"'{text}'" if _PLAIN_TEXT.fullmatch(text) else self.dialect.string(text)
+
+
+SPELLINGS = {
+    "duckdb": Spelling(DIALECTS["duckdb"]),
+    "sqlite": Spelling(DIALECTS["sqlite"], extremes=("MIN", "MAX"), number_test="TYPEOF({0}) IN ('integer', 'real')"),
+    "postgres": Spelling(DIALECTS["postgres"], underflow_fails=True),
+    "mysql": Spelling(DIALECTS["mysql"], number_test="CHARSET({0}) = 'binary'"),
+    # LEAST and GREATEST came only with SQL Server 2022.
+    "tsql": Spelling(DIALECTS["tsql"], ln="LOG", extremes=None),
+    "spark": Spelling(_SPARK),
+}
+
+
+def spelling_named(name: str) -> Spelling:
+    if str(name).lower() in ("spark", "sparksql", "databricks"):
+        return SPELLINGS["spark"]
+    try:
+        return SPELLINGS[dialect_named(str(name)).name]
+    except ValueError:
+        raise unknown_name("dialect", name, SPELLINGS) from None

@@ -1,0 +1,1 @@
+from tests.servers import duckdb, engine, mysql, postgres, sqlite  # noqa: F401
