@@ -91,3 +91,25 @@ _blas = cache(_BlasTurns)
 def single_blas_thread() -> AbstractContextManager[None]:
     """Hold BLAS to one thread while any caller is at work, since our own threads already fill the cores."""
     return _blas().single()
+
+
+class _PolarsThreads:
+    """Polars's threads do not survive `fork`, after which its next query would wait for ever."""
+
+    started = lost = False
+
+    def needed(self) -> None:
+        if self.lost:
+            raise InputError(
+                "This process was forked from one that had used Polars, which hangs there. Start workers with "
+                'multiprocessing.get_context("spawn") or with joblib, or use threads.'
+            )
+        self.started = True
+
+    def forked(self) -> None:
+        self.lost = self.started
+
+
+polars_threads = _PolarsThreads()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=polars_threads.forked)

@@ -175,3 +175,10 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         result.save(path)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_worker_gets_an_error_and_not_a_hang():
+    first_value(0)
+    with multiprocessing.get_context("fork").Pool(1) as forked, pytest.raises(im.InputError, match="spawn"):
+        forked.apply_async(first_value, (0,)).get(30)

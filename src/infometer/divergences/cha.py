@@ -5,6 +5,7 @@ Formulas use Δ = |p − q|, lo = min(p, q), hi = max(p, q), m = (p + q)/2 and B
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import inf
 from math import sqrt as root
 from typing import Any
@@ -45,9 +46,14 @@ def _overlap(shared: Any, apart: Any) -> Any:
     return where(apart < 1, 1 - apart / 2, shared)
 
 
+_HALF = 0.4999999
+
+
 def _of_products(finish: Callable[[Any, Any, Any], Any]) -> Form:
     """A function of Σpq, Σp² and Σq², which is 1 at p = q only if all three were rounded alike."""
-    return Form((t.PRODUCT, t.P_SQUARED, t.Q_SQUARED), finish, doubtful=lambda pq, pp, qq: pq >= (pp + qq) * 0.4999999)
+    return Form(
+        (t.PRODUCT, t.P_SQUARED, t.Q_SQUARED), finish, doubtful=lambda pq, pp, qq: pq >= pp * _HALF + qq * _HALF
+    )
 
 
 def _cosine(pq: Any, pp: Any, qq: Any) -> Any:
@@ -55,6 +61,14 @@ def _cosine(pq: Any, pp: Any, qq: Any) -> Any:
     no_p, no_q = pp == 0, qq == 0
     lengths = sqrt(where(no_p, 1.0, pp) * where(no_q, 1.0, qq))
     return where(no_p & no_q, 1.0, maximum(pq / lengths, -1.0))
+
+
+def _quick_cosine(pq: Any, pp: Any, qq: Any) -> Any:
+    """With the roots taken for each row and not for each pair, which is not exact at p = q."""
+    return maximum(pq * (1 / sqrt(where(pp == 0, 1.0, pp))) * (1 / sqrt(where(qq == 0, 1.0, qq))), -1.0)
+
+
+_COSINE = replace(_of_products(_quick_cosine), fallback=_of_products(_cosine))
 
 
 def family(name: str, *rows: tuple[Any, ...]) -> list[Measure]:
@@ -119,7 +133,7 @@ MEASURES = [
          {"at_equal": None, "note": "Not greatest at p = q."}),
         ("harmonic_mean", "Σ 2pq/(p+q)", SIMILARITY, form(t.HARMONIC, t.TRIANGULAR, _overlap), PROBABILITIES,
          ONE_AT_EQUAL),
-        ("cosine", "Σpq / √(Σp²·Σq²)", SIMILARITY, _of_products(_cosine), ANY_SIGN, ONE_AT_EQUAL,
+        ("cosine", "Σpq / √(Σp²·Σq²)", SIMILARITY, _COSINE, ANY_SIGN, ONE_AT_EQUAL,
          {"scale_limit": 1e75, "note": "SciPy's cosine is 1 minus this."}),
         ("kumar_hassebrook", "Σpq / (Σp² + Σq² − Σpq)", SIMILARITY,
          _of_products(lambda pq, pp, qq: ratio(pq, pp + qq - pq, 1.0)), ONE_AT_EQUAL, SQUARES),

@@ -11,7 +11,7 @@ import polars as pl
 
 from infometer.errors import InputError, unknown_name
 from infometer.options import Options, as_list, as_names
-from infometer.parallel import thread_count
+from infometer.parallel import polars_threads, thread_count
 from infometer.sources import single_cell
 from infometer.sources.engines import in_engine
 from infometer.sources.files.options import ReadOptions
@@ -190,6 +190,7 @@ def open_source(data: Any, options: Options, **roles: Any) -> tuple[Source, dict
     A role, such as `target`, is a list of column names and of arrays with a value for each row.
     The role `weights` is applied to the source.
     """
+    polars_threads.needed()
     reading, notes = _reading(options), list[str]()
     if options.get("missing", "keep") not in ("keep", "drop"):
         raise InputError(f'missing must be "keep" or "drop", not {options["missing"]!r}.')

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from infometer.errors import InputError
+from infometer.parallel import polars_threads
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def _integers_with_gaps(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
 
 
 def from_series(series: pl.Series) -> Column:
+    polars_threads.needed()
     dtype = series.dtype
     if isinstance(dtype, pl.Enum | pl.Categorical):
         return _from_categories(series, dtype)
