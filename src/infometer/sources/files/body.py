@@ -4,7 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import polars as pl
@@ -28,6 +28,24 @@ class Body:
     separator: str
     width: int
     lines_above: int
+    lines_before: int = 0
+    """For a piece of a file, the file's lines before the content."""
+    misfits: list[Row] | None = None
+    """For a piece of a file, where to put the rows that are set aside, so that they are reported together."""
+
+    def piece_bodies(self, misfits: list[Row]) -> Iterator["Body"]:
+        """Each of `pieces` as a body of its own."""
+        above = self.lines_above
+        for source, skipped in self.pieces():
+            yield Body(Content(source), self.separator, self.width, skipped, above - skipped, misfits)
+            if isinstance(source, bytes):
+                above += source.count(b"\n") - skipped
+
+    def set_aside(self, misfits: list[Row], kept: int, notes: list[str]) -> None:
+        if self.misfits is None:
+            report_misfits(misfits, kept, self.width, notes)
+        else:
+            self.misfits.extend(row for row in misfits if row.filled)
 
     def pieces(self) -> Iterator[tuple[str | bytes, int]]:
         """Runs of whole records, each with the number of lines to skip at its start.
@@ -65,12 +83,9 @@ def _through_closing_quote(stream: Iterator[bytes]) -> bytes:
 
 
 def _numbered_lines(body: Body) -> Iterator[pl.LazyFrame]:
-    above = body.lines_above
-    for source, skipped in body.pieces():
-        text = pl.scan_lines(source, glob=False).slice(skipped)
-        yield text.with_row_index("number", offset=above + 1)
-        if isinstance(source, bytes):
-            above += source.count(b"\n") - skipped
+    for piece in body.piece_bodies([]):
+        text = pl.scan_lines(piece.content.source, glob=False).slice(piece.lines_above)
+        yield text.with_row_index("number", offset=body.lines_before + piece.lines_before + piece.lines_above + 1)
 
 
 def without_misfits(body: Body, notes: list[str], is_readable: bool) -> Body:
@@ -102,8 +117,8 @@ def without_misfits(body: Body, notes: list[str], is_readable: bool) -> Body:
         fitting = text.filter(~pl.col("number").is_in(odd["number"].implode())).select(line).collect()
         fitting.write_csv(output, quote_style="never", include_header=False)
         kept += fitting.height
-    _report(misfits, kept, body.width, notes)
-    return Body(Content(output.getvalue()), body.separator, body.width, 1)
+    body.set_aside(misfits, kept, notes)
+    return replace(body, content=Content(output.getvalue()), lines_above=1)
 
 
 def _new_text() -> io.BytesIO:
@@ -121,18 +136,18 @@ def rewritten(body: Body, notes: list[str]) -> Body:
     misfits = []
     kept = 0
     with text_lines(body.content) as text:
-        for row in records(islice(text, body.lines_above, None), body.separator, body.lines_above):
+        for row in records(islice(text, body.lines_above, None), body.separator, body.lines_before + body.lines_above):
             if len(row.cells) == body.width:
                 writer.writerow(row.cells)
                 kept += 1
             else:
                 misfits.append(stripped(row))
-    _report(misfits, kept, body.width, notes)
+    body.set_aside(misfits, kept, notes)
     stream.flush()
-    return Body(Content(output.getvalue()), NO_SEPARATOR, body.width, 1)
+    return replace(body, content=Content(output.getvalue()), separator=NO_SEPARATOR, lines_above=1)
 
 
-def _report(misfits: list[Row], kept: int, width: int, notes: list[str]) -> None:
+def report_misfits(misfits: list[Row], kept: int, width: int, notes: list[str]) -> None:
     misfits = [row for row in misfits if row.filled]
     if comments := [row.line for row in misfits if row.cells[0].startswith(COMMENT_MARKS)]:
         notes.append(f"Set aside {counted(len(comments), 'comment')}: {lines(comments)}.")

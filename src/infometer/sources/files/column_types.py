@@ -25,7 +25,7 @@ def assign_types(
     if not names:
         return frame
     missing = missing_among_values(options)
-    text, has_missing, has_numbers = _cleaned(frame.select(positions(frame.columns, names)), missing)
+    text, has_missing, has_numbers = cleaned(frame.select(positions(frame.columns, names)), missing)
     numbers, dates, booleans = [], [], []
     for name, cells in _glance(text, missing).items():
         if name in options.text_columns:
@@ -44,7 +44,7 @@ def assign_types(
 
     typed: dict[str, pl.Series] = {}
     if booleans:
-        typed |= _read_booleans(values(booleans))
+        typed |= read_booleans(values(booleans))
     if dates:
         from infometer.sources.files.dates import read_dates
 
@@ -54,12 +54,12 @@ def assign_types(
 
         typed |= read_numbers(values(numbers), options, separator, decimals, notes)
     if untyped := [name for name in names if name in has_missing and name not in typed]:
-        typed |= _with_missing(text.select(positions(names, untyped)), options, notes).to_dict()
+        typed |= with_missing(text.select(positions(names, untyped)), options, notes).to_dict()
     columns = text.to_dict() | typed
     return pl.DataFrame([columns.get(column.name, column) for column in frame])
 
 
-def _cleaned(text: pl.DataFrame, missing: frozenset[str]) -> tuple[pl.DataFrame, set[str], set[str]]:
+def cleaned(text: pl.DataFrame, missing: frozenset[str]) -> tuple[pl.DataFrame, set[str], set[str]]:
     """The text without padding, and the columns that hold a missing spelling and that hold a number."""
     cell = pl.col("cell")
     stripped = cell.str.strip_chars(_PADDING)
@@ -104,13 +104,13 @@ def _glance(text: pl.DataFrame, missing: frozenset[str]) -> dict[str, set[str]]:
     return glances
 
 
-def _read_booleans(values: pl.DataFrame) -> dict[str, pl.Series]:
+def read_booleans(values: pl.DataFrame) -> dict[str, pl.Series]:
     lower = pl.all().str.to_lowercase()
     truth = values.select(pl.when(lower.is_in(["true", "false"])).then(lower == "true"))
     return {column.name: column for column in truth if 0 < column.count() == values[column.name].count()}
 
 
-def _with_missing(text: pl.DataFrame, options: ReadOptions, notes: list[str]) -> pl.DataFrame:
+def with_missing(text: pl.DataFrame, options: ReadOptions, notes: list[str]) -> pl.DataFrame:
     """Text columns, with nulls for the spellings that can only mean missing."""
     spellings = MISSING_ANYWHERE.difference(options.not_missing, options.na_values)
     cell = pl.all()

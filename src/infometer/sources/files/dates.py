@@ -42,6 +42,11 @@ def read_dates(values: pl.DataFrame, options: ReadOptions, notes: list[str]) -> 
     return {name: _settled(values[name], readings, proved) for name, readings in candidates.items()}
 
 
+def best_reading(text: pl.Series, options: ReadOptions) -> pl.Series:
+    """Null where a cell is no date. Day and month may be swapped, unless the year comes first."""
+    return next(iter(_best_readings(text, options.date_order).values()))
+
+
 def _settled(text: pl.Series, readings: dict[str, pl.Series], proved: set[str]) -> pl.Series:
     if len(readings) == 1:
         return next(iter(readings.values()))

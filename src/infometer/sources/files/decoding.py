@@ -11,8 +11,21 @@ from infometer.sources.files.options import option
 _GUESSED_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
 _BYTES_INSPECTED = 1 << 14
+_LONE_RETURN = rb"\r[^\n]"
 # Polars would try to unpack text that starts so.
 _MISTAKEN_FOR_ZLIB = (b"x^", b"x\x01", b"x\xda")
+
+
+def is_plain(content: Content, encoding: str | None) -> bool:
+    """Whether `as_utf8` would change nothing."""
+    head = content.read(_BYTES_INSPECTED)
+    is_told_otherwise = encoding is not None and codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig")
+    needs_mending = _is_binary(head) or re.search(_LONE_RETURN, head) or head.startswith(_MISTAKEN_FOR_ZLIB)
+    return not is_told_otherwise and not needs_mending and _is_utf8(content)
+
+
+def _is_binary(head: bytes) -> bool:
+    return len(head) - len(head.translate(None, _CONTROL_BYTES)) > len(head) / 20
 
 
 def as_utf8(content: Content, encoding: str | None, notes: list[str]) -> Content:
@@ -22,9 +35,9 @@ def as_utf8(content: Content, encoding: str | None, notes: list[str]) -> Content
     elif not _is_utf8(content):
         content = Content(_decode_by_guess(content.read(), notes))
     head = content.read(_BYTES_INSPECTED)
-    if len(head) - len(head.translate(None, _CONTROL_BYTES)) > len(head) / 20:
+    if _is_binary(head):
         raise _not_text()
-    if re.search(rb"\r[^\n]", head):
+    if re.search(_LONE_RETURN, head):
         content = Content(re.sub(rb"\r+\n|\r", b"\n", content.read()))
     if head.startswith(_MISTAKEN_FOR_ZLIB):
         return Content(codecs.BOM_UTF8 + content.read())

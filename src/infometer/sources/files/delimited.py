@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from infometer.sources.files.body import POLARS_FAILURES, Body, rewritten, without_misfits
 from infometer.sources.files.content import CHUNK_BYTES, Content
-from infometer.sources.files.layout import find_layout
+from infometer.sources.files.layout import Layout, find_layout
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.files.raw import RawTable, positions
 from infometer.sources.files.records import take_sample
@@ -36,36 +37,52 @@ class _Guess:
         return [name for name, guessed in self.schema.items() if guessed is dtype]
 
 
-def read_delimited(content: Content, options: ReadOptions, notes: list[str]) -> RawTable:
+@dataclass(frozen=True)
+class Plan:
+    """What the first rows say about a file."""
+
+    layout: Layout
+    body: Body
+    guess: _Guess
+    needs_rewriting: bool
+    notes: list[str]
+
+    def read(self, body: Body) -> tuple[RawTable, bool]:
+        """The whole body or a piece of it, and whether any row contradicted the guess."""
+        guess, notes, names = self.guess, self.notes, self.layout.names
+        if self.needs_rewriting:
+            body = rewritten(body, notes)
+        frame = _try_reading(body, guess)
+        # Polars pads a short row in silence, which leaves a null in the last column.
+        if not self.needs_rewriting and (frame is None or frame.to_series(-1).has_nulls()):
+            fitting = without_misfits(body, notes, is_readable=frame is not None)
+            if fitting is not body:
+                body, frame = fitting, None  # Frees the first attempt before the second.
+                frame = _try_reading(body, guess)
+        surprised = frame is None
+        if frame is None:
+            try:
+                frame = _read_past_surprises(body, guess)
+            except POLARS_FAILURES:
+                body = rewritten(body, notes)
+                frame = _read_past_surprises(body, guess)
+        if late_codes := _shorter_than_written(frame, guess):
+            frame = frame.with_columns(_read_text(body, names, late_codes))
+        as_text = partial(_read_text, body, names)
+        return RawTable(frame, self.layout.header, self.body.separator, guess.decimal, as_text), surprised
+
+
+def plan_delimited(content: Content, options: ReadOptions, notes: list[str]) -> Plan:
     sample = take_sample(content, options)
     layout = find_layout(sample.rows, options, notes)
     body = Body(content, sample.separator, len(layout.names), layout.lines_above)
     rows = [row.cells for row in sample.rows if row.line > body.lines_above and len(row.cells) == body.width]
-    guess = _guess_types(layout.names, rows, body, options)
-    if sample.needs_rewriting:
-        body = rewritten(body, notes)
-    frame = _try_reading(body, guess)
-    # Polars pads a short row in silence, which leaves a null in the last column.
-    if not sample.needs_rewriting and (frame is None or frame.to_series(-1).has_nulls()):
-        fitting = without_misfits(body, notes, is_readable=frame is not None)
-        if fitting is not body:
-            body, frame = fitting, None  # Frees the first attempt before the second.
-            frame = _try_reading(body, guess)
-    if frame is None:
-        try:
-            frame = _read_past_surprises(body, guess)
-        except POLARS_FAILURES:
-            body = rewritten(body, notes)
-            frame = _read_past_surprises(body, guess)
-    if late_codes := _shorter_than_written(frame, guess):
-        frame = frame.with_columns(_read_text(body, layout.names, late_codes))
-    return RawTable(
-        frame,
-        layout.header,
-        sample.separator,
-        guess.decimal,
-        lambda names: _read_text(body, layout.names, names),
-    )
+    return Plan(layout, body, _guess_types(layout.names, rows, body, options), sample.needs_rewriting, notes)
+
+
+def read_delimited(content: Content, options: ReadOptions, notes: list[str]) -> RawTable:
+    plan = plan_delimited(content, options, notes)
+    return plan.read(plan.body)[0]
 
 
 def _guess_types(names: list[str], rows: list[list[str]], body: Body, options: ReadOptions) -> _Guess:

@@ -4,7 +4,7 @@ import polars as pl
 
 from infometer.errors import InputError
 from infometer.sources.files.content import Content, damaged
-from infometer.sources.files.decoding import as_utf8
+from infometer.sources.files.decoding import as_utf8, is_plain
 from infometer.sources.files.delimited import read_delimited
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.files.raw import RawTable
@@ -60,6 +60,13 @@ def read_untyped(content: Content, options: ReadOptions, notes: list[str]) -> Ra
 
         return read_json(content, options)
     return read_delimited(content, options, notes)
+
+
+def is_plain_delimited(content: Content, options: ReadOptions) -> bool:
+    """Whether `read_untyped` would give these very bytes to the reader of delimited text."""
+    if content.read(64).startswith((*_WORKBOOKS, *_NOT_READ)) or is_parquet(content):
+        return False
+    return (options.separator is not None or not _is_json(content)) and is_plain(content, options.encoding)
 
 
 def _is_json(content: Content) -> bool:

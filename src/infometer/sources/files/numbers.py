@@ -13,6 +13,8 @@ from infometer.sources.files.wording import listed
 _GROUPED = r"[1-9][0-9]{0,2}(?:(?:G[0-9]{2})*G[0-9]{3}|(?:G[0-9]{3})+|(?:[ '’][0-9]{3})+)"
 _DIGITS = rf"^(?:(?:{_GROUPED}|[0-9]+)(?:D[0-9]*)?|D[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 _MAYBE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_LEADING_ZERO = "^0[0-9]+$"
+_PROVES_POINT = (pl.all().str.contains(".", literal=True) & ~pl.all().str.contains(_MAYBE_THOUSANDS)).any()
 # Without a space only known units count: 12A and 3rd are labels.
 _UNIT = rf"[%‰]|{CURRENCY}|°[CF]?|[kmcµμn]?[gml]|m?s| [\p{{L}}°][\p{{L}}/0-9.]{{0,7}}"
 _PARTS = (
@@ -50,8 +52,8 @@ def read_numbers(
         return values.select(question).row(0, named=True)
 
     only_digits = holds(cell.str.contains("^[-+]?[0-9]+$").all())
-    leading_zeros = holds(cell.str.contains("^0[0-9]+$").any())
-    proves_point = holds((cell.str.contains(".", literal=True) & ~cell.str.contains(_MAYBE_THOUSANDS)).any())
+    leading_zeros = holds(cell.str.contains(_LEADING_ZERO).any())
+    proves_point = holds(_PROVES_POINT)
     typed, unsettled, too_long, codes = {}, [], [], []
     decimals = set(decimals)
     for text, integer, number in zip(values, integers, floats, strict=True):
@@ -86,6 +88,20 @@ def read_numbers(
         if readings.units:
             notes.append(f"Column {readings.text.name!r} is read as numbers, without its {listed(readings.units)}.")
     return typed
+
+
+def plain_kind(text: pl.Series) -> str | None:
+    """For cells that a cast reads as `read_numbers` would: "whole", "point" if they prove it, or else "unproved"."""
+    if text.cast(pl.Float64, strict=False).count() < text.count() or text.str.contains(_LEADING_ZERO).any():
+        return None
+    if text.cast(pl.Int64, strict=False).count() == text.count():
+        return "whole"
+    return "point" if text.to_frame().select(_PROVES_POINT).item() else "unproved"
+
+
+def count_numbers(text: pl.Series) -> int:
+    """How many cells can be read as numbers."""
+    return _under(_read_both_ways(text), ".").count()
 
 
 def _read_both_ways(text: pl.Series) -> _Readings:

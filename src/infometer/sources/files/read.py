@@ -1,6 +1,8 @@
 """Read one file, or several with the same columns, into a typed table."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -24,25 +26,32 @@ class FileTable:
     """What was set aside or assumed, in plain words. Empty for a clean file."""
 
 
+@contextmanager
+def blamed_on(label: str) -> Iterator[None]:
+    """Name the file in any error from reading it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{label}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{label}: It cannot be opened ({error.strerror or error}).") from None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"{label}: It cannot be read as a table ({first_line(error)}).") from None
+
+
 def read_file(source: Source, options: ReadOptions = ReadOptions()) -> FileTable:  # noqa: B008
     """Read a path, a glob, several paths, or "-" for standard input."""
     tables: dict[str, RawTable] = {}
     all_parquet = True
     for path in find_paths(source):
         label = "Standard input" if path == "-" else path
-        try:
+        with blamed_on(label):
             content = load(path)
             parquet = is_parquet(content)
             all_parquet &= parquet
             found: list[str] = []
             table = read_parquet(content) if parquet else read_untyped(content, options, found)
             tables[label] = replace(table, notes=found)
-        except InputError as error:
-            raise InputError(f"{label}: {error}") from None
-        except OSError as error:
-            raise InputError(f"{label}: It cannot be opened ({error.strerror or error}).") from None
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise InputError(f"{label}: It cannot be read as a table ({first_line(error)}).") from None
     frame = join_files(tables, options)
     notes = [note if len(tables) == 1 else f"{label}: {note}" for label in tables for note in tables[label].notes]
     if frame.is_empty():

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -16,12 +18,42 @@ _STATISTIC = r"(?i)(mean|average|median|min|max|count|sd|std):?"
 _FOOTNOTE = r"(?i)#|```|\*|(sources?|notes?)\b.*:"
 
 
+@dataclass
+class Tidier:
+    """Tidies one file's rows, which may come in several pieces."""
+
+    header: list[str]
+    options: ReadOptions
+    notes: list[str]
+    repeats: int = 0
+    comments: list[str] = field(default_factory=list)
+
+    def _without_interruptions(self, frame: pl.DataFrame) -> pl.DataFrame:
+        # Each of these rows would have made a numeric column text, or left a null in it.
+        if not all(column.dtype == pl.String or column.has_nulls() for column in frame):
+            return frame
+        kept = _without_repeated_headers(frame, self.header)
+        self.repeats += frame.height - kept.height
+        return _without_comments(kept, self.comments)
+
+    def early(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return _without_empty_rows(self._without_interruptions(frame))
+
+    def last(self, frame: pl.DataFrame, above: Sequence[pl.LazyFrame] = ()) -> pl.DataFrame:
+        """`above` holds the earlier pieces, against which a row of totals is checked."""
+        frame = self._without_interruptions(frame)
+        if self.repeats:
+            self.notes.append(f"Set aside {counted(self.repeats, 'row')} repeating the header.")
+        if self.comments:
+            self.notes.append(f"Set aside {counted(len(self.comments), 'comment')}: {listed(self.comments)}.")
+        return _without_empty_rows(_without_footer(frame, above, self.options, self.notes))
+
+
 def tidy(frame: pl.DataFrame, header: list[str], options: ReadOptions, notes: list[str]) -> pl.DataFrame:
-    # Each of these rows would have made a numeric column text, or left a null in it.
-    if all(column.dtype == pl.String or column.has_nulls() for column in frame):
-        frame = _without_repeated_headers(frame, header, notes)
-        frame = _without_comments(frame, notes)
-    frame = _without_footer(frame, options, notes)
+    return Tidier(header, options, notes).last(frame)
+
+
+def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
     empty = _empty_rows(frame)
     return frame.filter(~pl.int_range(pl.len()).is_in(empty)) if empty else frame
 
@@ -36,27 +68,23 @@ def _empty_rows(frame: pl.DataFrame) -> list[int]:
     return rows.filter(frame[rows].select(is_empty).to_series()).to_list() if len(rows) else []
 
 
-def _without_comments(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+def _without_comments(frame: pl.DataFrame, found: list[str]) -> pl.DataFrame:
     """Comments that happen to have as many fields as the table. Rows of data would hold a value."""
     first = frame.to_series()
     if first.dtype != pl.String or not 0 < len(rows := first.str.starts_with("# ").arg_true()) < len(first) / 2:
         return frame
     comments = [row for row in rows if not any(is_value(str(cell)) for cell in _filled(frame.row(row)))]
-    if comments:
-        notes.append(f"Set aside {counted(len(comments), 'comment')}: {listed(first.gather(comments))}.")
+    found += [first[row] for row in comments]
     return frame.filter(~pl.int_range(pl.len()).is_in(comments))
 
 
-def _without_repeated_headers(frame: pl.DataFrame, header: list[str], notes: list[str]) -> pl.DataFrame:
+def _without_repeated_headers(frame: pl.DataFrame, header: list[str]) -> pl.DataFrame:
     """Files joined with `cat` have these. They leave every named column as text."""
     named = [(index, cell) for index, cell in enumerate(header) if cell]
     if len(named) < 2 or any(frame.to_series(index).dtype != pl.String for index, _ in named):
         return frame
     same = [pl.nth(index).str.strip_chars(" \ufeff").eq_missing(cell) for index, cell in named[:5]]
-    kept = frame.filter(~pl.all_horizontal(same))
-    if kept.height < frame.height:
-        notes.append(f"Set aside {counted(frame.height - kept.height, 'row')} repeating the header.")
-    return kept
+    return frame.filter(~pl.all_horizontal(same))
 
 
 def _filled(row: tuple[Any, ...]) -> list[Any]:
@@ -64,7 +92,9 @@ def _filled(row: tuple[Any, ...]) -> list[Any]:
     return [cell for cell in cells if cell is not None and cell != ""]
 
 
-def _without_footer(frame: pl.DataFrame, options: ReadOptions, notes: list[str]) -> pl.DataFrame:
+def _without_footer(
+    frame: pl.DataFrame, above: Sequence[pl.LazyFrame], options: ReadOptions, notes: list[str]
+) -> pl.DataFrame:
     if frame.height and not _filled(frame.row(-1)):
         empty, height = _empty_rows(frame), frame.height
         while empty and empty.pop() == height - 1:
@@ -76,7 +106,7 @@ def _without_footer(frame: pl.DataFrame, options: ReadOptions, notes: list[str])
         frame = frame.head(-footnotes)
     if options.totals is False or frame.height < 3:
         return frame
-    if totals := _count_totals(frame) or int(bool(options.totals)):
+    if totals := _count_totals(frame, above) or int(bool(options.totals)):
         first = next(iter(_filled(frame.row(-totals))), "")
         remedy = "" if options.totals else " To keep it, give --no-totals (totals=False in Python)."
         rows = "row" if totals == 1 else f"{totals} rows"
@@ -98,7 +128,11 @@ def _count_footnotes(frame: pl.DataFrame) -> int:
     return count
 
 
-def _count_totals(frame: pl.DataFrame) -> int:
+def _sum_over(pieces: Sequence[pl.LazyFrame], amount: pl.Expr) -> float:
+    return sum(piece.select(amount.sum()).collect().item() for piece in pieces)
+
+
+def _count_totals(frame: pl.DataFrame, above: Sequence[pl.LazyFrame]) -> int:
     count = 0
     for back in range(1, min(_FOOTER_ROWS, frame.height - 1)):
         row = frame.row(-back)
@@ -108,17 +142,23 @@ def _count_totals(frame: pl.DataFrame) -> int:
         is_total = re.fullmatch(_TOTAL, label.strip())
         if not (is_total or re.fullmatch(_STATISTIC, label.strip())) or (frame.to_series(index) == label).sum() > 1:
             break
+        if _sum_over(above, pl.nth(index) == label):
+            break
         if is_total or count:
             count = back
-    return count or int(_is_unlabelled_total(frame))
+    return count or int(_is_unlabelled_total(frame, above))
 
 
-def _is_unlabelled_total(frame: pl.DataFrame) -> bool:
+def _is_unlabelled_total(frame: pl.DataFrame, above: Sequence[pl.LazyFrame]) -> bool:
     """A last row that is blank wherever the table has text, and holds the sum of each numeric column."""
     last = frame.row(-1)
     if None not in last or any(isinstance(cell, str) for cell in last) or frame.height < 5:
         return False
-    sums = [(cell, frame.to_series(index).head(-1).sum()) for index, cell in enumerate(last) if cell]
+    sums = [
+        (cell, float(frame.to_series(index).head(-1).sum()) + _sum_over(above, pl.nth(index)))
+        for index, cell in enumerate(last)
+        if cell
+    ]
     return bool(sums) and all(math.isclose(cell, total, rel_tol=1e-6) and abs(cell) > 1 for cell, total in sums)
 
 

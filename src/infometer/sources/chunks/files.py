@@ -1,0 +1,64 @@
+"""Parquet files, read a slice of rows and a few columns at a time."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+
+import polars as pl
+
+from infometer.errors import InputError
+from infometer.parallel import thread_map
+from infometer.sources.chunks.chunk import Chunk, Chunks, Partial
+from infometer.sources.files.parts import Parts
+from infometer.sources.storage import in_groups
+
+# The usual size of a row group is this or less, so few are read twice.
+CHUNK_ROWS = 1 << 20
+_MOST_THREADS = 8
+_LOADED_BYTES_PER_VALUE = 12
+
+
+def _memory_bytes() -> float:
+    limits = [float("inf")]
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(ValueError, OSError), open("/sys/fs/cgroup/memory.max") as container:
+        limits.append(int(container.read()))
+    return min(limits)
+
+
+class FileChunks(Chunks):
+    if_changed = "Wait until the file has been written, and run again."
+    rows: int
+
+    def __init__(self, parts: Parts, threads: int) -> None:
+        self.parts, self.threads = parts, min(threads, _MOST_THREADS)
+        self.names, self.rows = list(parts.schema), sum(part.rows for part in parts.members)
+
+    def fold(
+        self, names: list[str], work: Callable[[Chunk], Partial], merge: Callable[[Iterator[Partial]], Partial]
+    ) -> Partial:
+        chunks = [
+            Chunk(
+                (number, start), min(CHUNK_ROWS, part.rows - start), partial(self.parts.read, part, start, CHUNK_ROWS)
+            )
+            for number, part in enumerate(self.parts.members)
+            for start in range(0, part.rows, CHUNK_ROWS)
+        ]
+        # In rounds, so that results cannot pile up faster than they are merged.
+        rounds = (thread_map(work, some, self.threads) for some in in_groups(chunks, 2 * self.threads))
+        try:
+            return merge(chain.from_iterable(rounds))
+        finally:
+            if any(part.has_changed() for part in self.parts.members):
+                raise InputError(f"The file changed while it was being read. {self.if_changed}")
+
+    def whole(self, purpose: str) -> pl.DataFrame:
+        if (needed := self.rows * len(self.names) * _LOADED_BYTES_PER_VALUE) > _memory_bytes():
+            raise InputError(
+                f"{purpose} needs the rows themselves, and {self.rows:,} rows by {len(self.names):,} columns would "
+                f"take about {needed / 2**30:,.1f} GiB, more than there is. Load a sample, or fewer columns."
+            )
+        return pl.concat(pl.DataFrame(self.parts.read(part, 0, part.rows, self.names)) for part in self.parts.members)
