@@ -166,3 +166,14 @@ def test_own_f_divergence(engine):
 def test_refusals(measure, settings, message):
     with pytest.raises(InputError, match=message):
         sql(measure, **{"dialect": "duckdb", "table": "t", **settings})
+
+
+def test_divergence_runs_the_query(engine):
+    data = engine.create(pl.DataFrame({"before": [2, 2, 0], "after": [1, 1, 2]}))
+    assert divergence(data, normalize=True, base=2) == pytest.approx(1)
+    assert divergence(data, ("after", "before"), ["kl", "tv"], normalize=True) == {"kl": math.inf, "tv": 0.5}
+    assert divergence(data, samples=("before", "after"), measure="tv", smooth=False) == pytest.approx(2 / 3)
+    with pytest.raises(InputError, match="Column 'before' does not sum to 1"):
+        divergence(data)
+    with pytest.raises(InputError, match="Did you mean 'after'"):
+        divergence(data, ("before", "aftre"))

@@ -15,6 +15,8 @@ from infometer.errors import InputError
 from infometer.measures.checks import check_weights, real_array
 from infometer.parallel import thread_count
 
+_BINNING = ("samples", "bins", "categorical", "smooth")
+
 
 def _matching_rows(p: Any, q: Any) -> Any:
     """The rows of q in the order of p's, if both are pandas tables with the same row labels."""
@@ -40,7 +42,7 @@ def _of_sparse_rows(p: Any, q: Any, measures: Mapping[str, Measure], threads: in
 
 def divergence(
     p: Any,
-    q: Any,
+    q: Any = None,
     measure: Choice | Iterable[Choice] = "kullback_leibler",
     *,
     normalize: bool = False,
@@ -54,7 +56,8 @@ def divergence(
     ----------
     p, q
         Lists, NumPy, PyTorch or JAX arrays, whose leading axes broadcast; or dicts or pandas objects,
-        which are matched by label, an absent label counting as 0.
+        which are matched by label, an absent label counting as 0. Or an `im.database`, and as `q` the names
+        of two of its columns: the engine then runs the query of `im.sql`.
     measure
         A name from `infometer measures`, an `im.Bregman` or an `im.FDivergence`. For a family such as
         "shannon" or "cha", or for a list, the answer is a dict, computed from shared sums.
@@ -66,13 +69,22 @@ def divergence(
         For large NumPy input. By default, one for each core.
     **parameters
         `order` for the Minkowski, Rényi, Tsallis, alpha and beta families, `trials` for `binomial`, and
-        `matrix` for `mahalanobis_squared`.
+        `matrix` for `mahalanobis_squared`. On a database, also `samples`, `bins`, `categorical` and `smooth`.
 
     Returns
     -------
     A float for two vectors; otherwise an array with the library, type and device of the input.
     A zero takes the mathematical limit, which may be `inf`.
     """
+    if hasattr(type(p), "open_source"):
+        from infometer.api.sql import in_database
+
+        binning = {name: parameters.pop(name) for name in _BINNING if name in parameters}
+        _, found = in_database(p, q, select(measure, parameters), normalize=normalize, base=base, **binning)
+        plain = {name: value for name, (value, _) in found.items()}
+        return plain if is_several(measure) else next(iter(plain.values()))
+    if q is None:
+        raise InputError("A divergence needs two distributions. Give q as well.")
     measures = select(measure, parameters)
     units = units_of(measures, base)
     if threads is not None:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
 
 from infometer.api.operands import units_of
 from infometer.divergences.catalogue import Choice, select
@@ -18,6 +20,9 @@ from infometer.sources.statements.divergences import check_elementwise, divergen
 from infometer.sources.statements.information import information_query
 from infometer.sources.statements.spelling import spelling_named
 from infometer.sources.statements.steps import Steps
+
+if TYPE_CHECKING:
+    from infometer.api.catalogue import Values
 
 _INFORMATION = {
     "entropy": "x",
@@ -174,3 +179,23 @@ def in_database(
             raise InputError(f"{name} overflows in the engine's arithmetic. Rescale the columns.")
         values[name] = math.inf if is_infinite else float(value), unit
     return names, values
+
+
+def table_of_values(
+    database: Database, columns: Sequence[str | None], measures: Sequence[str], parameters: dict[str, Any], **how: Any
+) -> "Values":
+    """What `infometer divergence` shows for a database."""
+    from infometer.api.catalogue import USUAL_MEASURES, Values
+    from infometer.jobs.shared_bins import checked_bins, smoothing_note
+
+    chosen = select(measures or USUAL_MEASURES, parameters)
+    if not any(each.logarithmic for each in chosen.values()):
+        how["base"] = None
+    (first, second), found = in_database(database, columns, chosen, **how)
+    rows = [
+        {"measure": name, "value": value, "unit": unit, "is_infinite": math.isinf(value)}
+        | {"kind": str(chosen[name].kind), "formula": chosen[name].formula}
+        for name, (value, unit) in found.items()
+    ]
+    notes = [smoothing_note(checked_bins(how.get("bins")))] if how.get("samples") else []
+    return Values(pl.DataFrame(rows, schema_overrides={"unit": pl.String}), notes, f"p = {first}, q = {second}")

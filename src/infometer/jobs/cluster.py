@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -27,7 +28,9 @@ from infometer.options import Options
 from infometer.render import clustering, export
 from infometer.render.progress import tracked
 from infometer.render.view import View, counted
+from infometer.sources.databases.connection import closing_sessions
 from infometer.sources.storage import ColumnStorage
+from infometer.sources.sums.rule import NO_CLUSTER
 from infometer.sources.table import Table
 from infometer.sources.values import Levels
 
@@ -35,7 +38,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-NO_CLUSTER = -1
 LABEL_SUFFIXES = (".csv", ".tsv", ".parquet")
 _DEFINING = 5
 _ROWS_DRAWN = 4000
@@ -45,8 +47,8 @@ _ROWS_DRAWN = 4000
 class Clustering(Result):
     """The columns of `table` are described in docs/cluster.md."""
 
-    labels: np.ndarray
-    """A cluster for each of the input's rows, or −1 for a row that was left out."""
+    labels: np.ndarray | None
+    """A cluster for each of the input's rows, or −1 for a row that was left out. None if the rows are not in memory."""
     centers: np.ndarray
     """In the input's units, or as shares under `kullback_leibler`. `features` names the columns."""
     features: list[str]
@@ -63,13 +65,17 @@ class Clustering(Result):
     """Where k was chosen, the criterion for each that was tried."""
     markers: pl.DataFrame | None
     """`rank` of every column for each cluster against the rest."""
+    label_sql: str | None = field(default=None, kw_only=True)
+    """For a database or Spark, the expression that gives a row's cluster."""
+    _fetch: Callable[[], tuple[Table, np.ndarray]] | None = field(default=None, kw_only=True)
     _source: tuple[Table, Any, bool] = field(kw_only=True)
     _drawn: tuple[Rows, np.ndarray, list[str]] = field(kw_only=True)
 
     def facts(self) -> dict[str, Any]:
         facts = {name: getattr(self, name) for name in ("divergence", "scaled", "explained", "stability")}
         evidence = None if self.evidence is None else self.evidence.table.to_dicts()
-        return {"k": self.table.height, **facts, "evidence": evidence, "labels": self.labels.tolist()}
+        labels = {"label_sql": self.label_sql} if self.labels is None else {"labels": self.labels.tolist()}
+        return {"k": self.table.height, **facts, "evidence": evidence, **labels}
 
     def view(self, top: int = ROWS_SHOWN) -> View:
         evidence = None if self.evidence is None else self.evidence.table
@@ -83,16 +89,24 @@ class Clustering(Result):
 
     def labelled(self) -> pl.DataFrame:
         """The input's rows, then `cluster` (null for a row left out) and, with `soft`, its `probability`."""
-        table, _, joined_weights = self._source
+        (table, _, joined_weights), labels = self._source, self.labels
+        if self._fetch is not None:
+            if self.label_sql is not None:
+                raise InputError("The rows stay in the engine. Label them there with `label_sql`, or save it as .sql.")
+            table, labels = self._fetch()
         columns = input_columns(table, joined_weights)
-        added = {"cluster": pl.Series(self.labels).replace(NO_CLUSTER, None)}
+        added = {"cluster": pl.Series(labels).replace(NO_CLUSTER, None)}
         if self.probabilities is not None:
             added["probability"] = pl.Series(self.probabilities.max(1), nan_to_null=True)
         taken = [column.name for column in columns]
         return pl.DataFrame([*columns, *(values.alias(unused(name, taken)) for name, values in added.items())])
 
     def save_labels(self, path: str | os.PathLike[str]) -> None:
-        """Write `labelled()` as .csv, .tsv or .parquet."""
+        """Write `labelled()` as .csv, .tsv or .parquet, or `label_sql` as .sql."""
+        if self.label_sql is not None and os.fspath(path).lower().endswith(".sql"):
+            with export.whole_file(path) as file:
+                file.write(f"{self.label_sql}\n".encode())
+            return
         suffix, frame = export.checked_suffix(path, LABEL_SUFFIXES), self.labelled()
         with export.whole_file(path) as file:
             if suffix == ".parquet":
@@ -100,7 +114,8 @@ class Clustering(Result):
             elif nested := [column.name for column in frame if column.dtype.is_nested() or column.dtype == pl.Binary]:
                 raise InputError(f"Column {nested[0]!r} cannot be written as text. Save the labels as .parquet.")
             else:
-                file.write(export.csv_text(as_written(frame, *self._source[:2]), ",\t"[suffix == ".tsv"]).encode())
+                frame = frame if self._fetch else as_written(frame, *self._source[:2])
+                file.write(export.csv_text(frame, ",\t"[suffix == ".tsv"]).encode())
 
 
 def _markers(prepared: Prepared, labels: np.ndarray, count: int, notes: list[str]) -> pl.DataFrame | None:
@@ -166,6 +181,7 @@ def _chosen_count(rows: Rows, whole: bool, seed: int, notes: list[str]) -> tuple
     return k, pl.DataFrame({"k": list(scores), "bic": list(scores.values())})
 
 
+@closing_sessions()
 def cluster(
     data: Any,
     k: int | None = None,
@@ -184,7 +200,8 @@ def cluster(
     Parameters
     ----------
     data
-        A path or glob, a Polars, pandas or Arrow table, a 2-D array or sparse matrix, or an AnnData.
+        A path or glob, a Polars, pandas or Arrow table, a 2-D array or sparse matrix, an AnnData, an `im.database`
+        or a Spark DataFrame.
     k
         The number of clusters. By default an information criterion chooses it.
     divergence, divergence_params
@@ -205,7 +222,7 @@ def cluster(
     checked_count(seed, "seed", 0)
     # A matrix, or a generator of the user's own, refers to the columns by position.
     by_position = "matrix" in (divergence_params or {}) or not isinstance(divergence, str)
-    prepared = prepare(data, weights, divergence == "auto", options, by_position)
+    prepared = prepare(data, weights, divergence == "auto", options, by_position, soft)
     table, features, notes = prepared.table, prepared.features, prepared.notes
     if (k or 1) > prepared.values.shape[0]:
         raise InputError(f"k is {k:,}, but there are only {counted(prepared.values.shape[0], 'row')} to cluster.")
@@ -213,7 +230,7 @@ def cluster(
     rows = rows_to_fit(space, prepared.values, prepared.weights, prepared.names, table.threads)
     places = (np.arange(table.length) if table.kept is None else table.kept)[features.usable]
     if not (held := rows.masses > 0).all():
-        notes.append(f"{counted(int((~held).sum()), 'row')} with a total of 0 got no cluster.")
+        notes += [f"{counted(int((~held).sum()), 'row')} with a total of 0 got no cluster."] * (not prepared.remote)
         rows, places = rows.take(np.flatnonzero(held)), places[held]
     criteria = None
     if k is None:
@@ -226,7 +243,11 @@ def cluster(
         mixture = refine(rows, problem, starting_mixture(rows, problem, centres, best.objective, labels), 500, 1e-5)
         shares, centres = probabilities(rows, mixture), mixture.centres
         labels = shares.argmax(1)
-    sizes = np.bincount(labels, rows.weights, k).astype(np.int64)
+    sizes, inertia = np.bincount(labels, rows.weights, k).astype(np.int64), hard.inertia(rows, problem, best)
+    if remote := prepared.remote:
+        centres, sizes, rule = remote.fit(rows.space, problem, centres, notes)
+        labels = hard.labels_for(rows, centres, 0)
+        inertia = float(rows.distances(centres, labels) @ rows.masses)
     order = np.argsort(-sizes, kind="stable")
     if (filled := np.count_nonzero(sizes)) < k:
         notes.append(f"Only {filled} of the {k} clusters have any rows.")
@@ -244,7 +265,7 @@ def cluster(
     full_centres[:, prepared.varies] = rows.space.leave(centres[order])
     drawn = np.sort(np.random.default_rng(seed).permutation(len(rows))[:_ROWS_DRAWN])
     counts = space.generator.kind == ENTROPY
-    return Clustering(
+    result = Clustering(
         _summary(sizes[order], each, markers, counts),
         notes,
         all_labels,
@@ -252,7 +273,7 @@ def cluster(
         features.names,
         space.generator.name,
         space.scales is not None,
-        max(1 - hard.inertia(rows, problem, best) / (problem.information or 1.0), 0.0),
+        max(1 - inertia / (problem.information or 1.0), 0.0),
         overall,
         None if shares is None else spread(shares[:, order], np.nan),
         evidence,
@@ -261,3 +282,7 @@ def cluster(
         _source=(table, data, weights is not None and not isinstance(weights, str | int | np.integer)),
         _drawn=(rows.take(drawn), labels[drawn], prepared.names),
     )
+    if remote is None:
+        return result
+    rule = replace(rule, numbers=tuple(np.argsort(np.argsort(-sizes, kind="stable")).tolist()))
+    return replace(result, labels=None, label_sql=remote.summer.label_sql(rule), _fetch=partial(remote.labelled, rule))

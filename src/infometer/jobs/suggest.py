@@ -13,11 +13,15 @@ from infometer.bregman.rows import Space
 from infometer.divergences.generators import BINOMIAL, generator_for
 from infometer.errors import InputError
 from infometer.jobs.features import Features, features_of, varying
+from infometer.jobs.remote_rows import RemoteRows, sample_of_source
 from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.options import Options
 from infometer.render import clustering
 from infometer.render.view import View, listed
+from infometer.sources.databases.connection import closing_sessions
 from infometer.sources.opening import open_source
+from infometer.sources.source import Source
+from infometer.sources.sums.offers import summer_of
 from infometer.sources.table import Table
 
 if TYPE_CHECKING:
@@ -59,6 +63,8 @@ class Prepared:
     names: list[str]
     weights: np.ndarray | None
     notes: list[str]
+    remote: RemoteRows | None = None
+    """If `table` is only a sample, the rows that it stands for."""
 
     @property
     def numbers(self) -> int:
@@ -77,14 +83,21 @@ class Prepared:
             return [Candidate("categorical", Space(generator_for("generalized_i")), note=why)]
         if self.numbers < len(self.names):
             return [Candidate("Gaussian, scaled columns", self.standardised(), note="the table mixes numbers and text")]
-        return compare_families(self.values, self.weights, self.names, clusters, seed)
+        found = compare_families(self.values, self.weights, self.names, clusters, seed)
+        return [each for each in found if self.remote is None or self.remote.allows(each.space)]
 
 
-def prepare(data: Any, weights: Any, mix: bool, options: Options, constants: bool = False) -> Prepared:
+def prepare(
+    data: Any, weights: Any, mix: bool, options: Options, constants: bool = False, soft: bool = False
+) -> Prepared:
     """`constants` keeps the columns that do not vary."""
-    table, names = open_source(data, options, weights=[] if weights is None else [weights])
-    if not isinstance(table, Table):
-        raise InputError("Clustering needs a table's rows, which this source cannot give. Load them first.")
+    source, names = open_source(data, options, weights=[] if weights is None else [weights])
+    summer = None if soft or isinstance(source, Table) else summer_of(source)
+    if summer is not None:
+        table: Source = sample_of_source(source, names, options)
+    else:
+        table = source if isinstance(source, Table) else source.loaded("Soft clustering" if soft else "Clustering")
+    assert isinstance(table, Table)
     notes: list[str] = []
     features = features_of(table, names["columns"], options.get("columns") is not None, mix, notes)
     if not (varies := varying(features)).any():
@@ -92,6 +105,7 @@ def prepare(data: Any, weights: Any, mix: bool, options: Options, constants: boo
     varies |= constants
     if constant := [features.names[at] for at in np.flatnonzero(~varies)]:
         notes.append(f"Not used to form clusters (constant): {listed(constant)}.")
+    remote = None if summer is None else RemoteRows.behind(source, summer, table, features, varies, notes)
     return Prepared(
         table,
         features,
@@ -99,7 +113,8 @@ def prepare(data: Any, weights: Any, mix: bool, options: Options, constants: boo
         features.values if varies.all() else features.values[:, varies],
         [features.names[at] for at in np.flatnonzero(varies)],
         None if table.weights is None else table.weights[features.usable],
-        [*dict.fromkeys(table.notes), *notes],
+        [*dict.fromkeys([*source.notes, *table.notes]), *notes],
+        remote,
     )
 
 
@@ -118,6 +133,7 @@ def checked_count(k: Any, name: str, least: int = 1) -> None:
         raise InputError(f"{name} must be a whole number, {least} or more, not {k!r}.")
 
 
+@closing_sessions()
 def suggest_divergence(
     data: Any, k: int | None = None, *, weights: Any = None, seed: int = 0, **options: Unpack[Options]
 ) -> Suggestion:

@@ -110,7 +110,7 @@ def samples(steps: Steps, names: tuple[str, str], bins: int, categorical: bool, 
     counts = {side: usable.format(f"SUM({side}){added}") for side in "ab"}
     why = "Half a row is added to each count, so that no bin is empty by chance." if smooth else ""
     step = steps.add("bins", counts, f"FROM {step}", f"GROUP BY {', '.join(keys)}", why=why)
-    shares = {"p": "a / SUM(a) OVER ()", "q": "b / SUM(b) OVER ()"}
+    shares = {"p": "a / NULLIF(SUM(a) OVER (), 0)", "q": "b / NULLIF(SUM(b) OVER (), 0)"}
     return Cells(
         steps.add("cells", shares, f"FROM {step}"), "or the other sample holds text: for labels, use categorical"
     )

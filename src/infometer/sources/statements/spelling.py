@@ -27,6 +27,8 @@ class Spelling:
     underflow_fails: bool = False
     number_test: str | None = None
     """Where text would be cast to 0 without complaint."""
+    fence: str = ""
+    """Ends a subquery whose columns would otherwise be computed anew wherever they are used."""
     careful: bool = False
     """Whether log1p and expm1 must keep every digit near 0."""
 
@@ -46,8 +48,13 @@ class Spelling:
 
 SPELLINGS = {
     "duckdb": Spelling(DIALECTS["duckdb"]),
-    "sqlite": Spelling(DIALECTS["sqlite"], extremes=("MIN", "MAX"), number_test="TYPEOF({0}) IN ('integer', 'real')"),
-    "postgres": Spelling(DIALECTS["postgres"], underflow_fails=True),
+    "sqlite": Spelling(
+        DIALECTS["sqlite"],
+        extremes=("MIN", "MAX"),
+        number_test="TYPEOF({0}) IN ('integer', 'real')",
+        fence=" LIMIT -1 OFFSET 0",
+    ),
+    "postgres": Spelling(DIALECTS["postgres"], underflow_fails=True, fence=" OFFSET 0"),
     "mysql": Spelling(DIALECTS["mysql"], number_test="CHARSET({0}) = 'binary'"),
     # LEAST and GREATEST came only with SQL Server 2022.
     "tsql": Spelling(DIALECTS["tsql"], ln="LOG", extremes=None),

@@ -1,0 +1,1 @@
+"""An optional capability of a source: give each row to a cluster where it lives, and return only sums."""
