@@ -6,8 +6,15 @@ from infometer.errors import InputError, unknown_name
 from infometer.estimators.binned import Binned
 from infometer.estimators.gaussian import Gaussian
 from infometer.estimators.knn import KNN
+from infometer.estimators.variational import Variational
 
-_BY_NAME: dict[str, Any] = {"binned": Binned, "knn": KNN, "gaussian": Gaussian, "copula": lambda: Gaussian(copula=True)}
+_BY_NAME: dict[str, Any] = {
+    "binned": Binned,
+    "knn": KNN,
+    "gaussian": Gaussian,
+    "copula": lambda: Gaussian(copula=True),
+    "variational": Variational,
+}
 
 
 def chosen_estimator(estimator: Any) -> Any:
