@@ -33,6 +33,12 @@ def write_table(path, rows=ROWS):
     pl.DataFrame({"y": y, **columns}).write_parquet(path, compression="snappy")
 
 
+def write_longer(path, longer):
+    """Each copy is scaled a little, or the rows would be reported as repeats."""
+    copies = [pl.scan_parquet(path).with_columns(pl.exclude("y") * (1 + copy / 1000)) for copy in range(4)]
+    pl.concat(copies).sink_parquet(longer, compression="snappy")
+
+
 def peak_megabytes(path):
     done = subprocess.run([sys.executable, "-c", MEASURED, str(path)], capture_output=True, text=True, check=True)
     return int(done.stdout) * 1024 / 1e6
@@ -52,6 +58,6 @@ def run():
         if peak is None:
             return
         print(f"{task:<52} {peak:10.0f} MB   (target 1000){'  MISSED' * (peak >= 1000)}", flush=True)
-        pl.scan_parquet([path] * 4).sink_parquet(longer, compression="snappy")
+        write_longer(path, longer)
         longer_peak, task = peak_megabytes(longer), "the same with four times the rows"
         print(f"{task:<52} {longer_peak:10.0f} MB   (target: flat){'  MISSED' * (longer_peak > 1.2 * peak)}")

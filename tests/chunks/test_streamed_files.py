@@ -132,16 +132,26 @@ def test_select_and_associations(frame, path):
     np.testing.assert_allclose(ours.sort(keys)["mi_bits"], expected.sort(keys)["mi_bits"], atol=0.002)
 
 
-def test_jobs_that_need_rows_load_them(frame, saved):
-    small = frame.select("y", "strong", "noise", "gaps", "weight").head(600)
-    path, other = saved(small), saved(small.tail(300), "other.parquet")
-    for job in (
-        lambda data, _: im.rank(data, "gaps", weights="weight", estimator="gaussian", columns=["strong"]),
-        lambda data, _: im.cluster(data, k=2, columns=["strong", "noise"]),
-        lambda data, _: im.suggest_divergence(data, k=2, columns=["strong", "noise"]),
-        lambda data, current: im.compare(data, current),
-    ):
-        assert_frame_equal(job(path, other).table, job(small, small.tail(300)).table)
+def test_an_estimator_that_needs_rows_loads_them(frame, saved):
+    small = frame.select("strong", "gaps", "weight").head(600)
+    ours, expected = (im.rank(data, "gaps", weights="weight", estimator="gaussian") for data in (saved(small), small))
+    assert_frame_equal(ours.table, expected.table)
+
+
+def test_clustering(saved):
+    random = np.random.default_rng(3)
+    blobs = pl.DataFrame(random.normal(size=(600, 2)) + 20 * (np.arange(600) < 200)[:, np.newaxis])
+    path = saved(blobs)
+    for soft in (False, True):
+        assert sorted(im.cluster(path, k=2, soft=soft).labelled()["cluster"].value_counts()["count"]) == [200, 400]
+    assert im.suggest_divergence(path, k=2).divergence == im.suggest_divergence(blobs, k=2).divergence
+
+
+def test_compare_two_files(frame, saved):
+    old, new = frame.select("y", "strong", "gaps").head(600).iter_slices(300)
+    expected = im.compare(old, new).table
+    assert_frame_equal(im.compare(saved(old), saved(new, "new.parquet")).table, expected)
+    assert_frame_equal(im.compare(saved(old), new).table, expected)
 
 
 def test_rows_that_do_not_fit_are_refused(path, monkeypatch):

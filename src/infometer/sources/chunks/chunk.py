@@ -17,7 +17,7 @@ from infometer.sources.values import Column, Levels, Numbers, from_series
 
 Partial = TypeVar("Partial")
 
-_VALUES_READ_TOGETHER = 1 << 22
+_VALUES_READ_TOGETHER = 1 << 20
 _MOST_WEIGHT = 2**50
 
 

@@ -1,18 +1,17 @@
 """Parquet files, read a slice of rows and a few columns at a time."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import chain
 
 import polars as pl
 
 from infometer.errors import InputError
-from infometer.parallel import thread_map
 from infometer.sources.chunks.chunk import Chunk, Chunks, Partial
 from infometer.sources.files.parts import Parts
-from infometer.sources.storage import in_groups
 
 # The usual size of a row group is this or less, so few are read twice.
 CHUNK_ROWS = 1 << 20
@@ -27,6 +26,20 @@ def _memory_bytes() -> float:
     with suppress(ValueError, OSError), open("/sys/fs/cgroup/memory.max") as container:
         limits.append(int(container.read()))
     return min(limits)
+
+
+def _worked(work: Callable[[Chunk], Partial], chunks: list[Chunk], threads: int) -> Iterator[Partial]:
+    """In order. Unlike `thread_map` this stays few chunks ahead, so that results cannot pile up."""
+    pool, pending = ThreadPoolExecutor(threads), deque[Future[Partial]]()
+    try:
+        for chunk in chunks:
+            pending.append(pool.submit(work, chunk))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 class FileChunks(Chunks):
@@ -47,10 +60,8 @@ class FileChunks(Chunks):
             for number, part in enumerate(self.parts.members)
             for start in range(0, part.rows, CHUNK_ROWS)
         ]
-        # In rounds, so that results cannot pile up faster than they are merged.
-        rounds = (thread_map(work, some, self.threads) for some in in_groups(chunks, 2 * self.threads))
         try:
-            return merge(chain.from_iterable(rounds))
+            return merge(_worked(work, chunks, self.threads))
         finally:
             if any(part.has_changed() for part in self.parts.members):
                 raise InputError(f"The file changed while it was being read. {self.if_changed}")

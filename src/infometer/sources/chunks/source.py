@@ -13,7 +13,7 @@ from infometer.parallel import thread_map
 from infometer.sources.chunks import passes
 from infometer.sources.chunks.chunk import Chunks, Rows, Selection, check_total_weight
 from infometer.sources.chunks.coding import POOLED, Coder, RowsChanged, coder_of
-from infometer.sources.chunks.merging import Cells, merge_each
+from infometer.sources.chunks.merging import DENSE_CELLS, Cells, merge_each
 from infometer.sources.chunks.parsing import Parser, parser_for
 from infometer.sources.chunks.summaries import MOST_LEVELS, LevelSummary
 from infometer.sources.source import Against, Columns, Joint, Outcome, Request, Source
@@ -134,7 +134,8 @@ class ChunkSource(Source):
             batch: dict[str, Coder] = {}
             cells = 0
             for name, coder in zip(group, self.coders(group), strict=True):
-                own = min(coder.span * target_codes, self.rows)
+                size = coder.span * target_codes
+                own = size if size <= DENSE_CELLS else min(size, self.rows)
                 if batch and cells + own > self.chunks.most_cells:
                     yield batch
                     batch, cells = {}, 0

@@ -64,10 +64,10 @@ def read_file(source: Source, options: ReadOptions = ReadOptions()) -> FileTable
     first = next(iter(tables.values()))
     decimals = {table.decimal for table in tables.values() if table.decimal}
     frame = assign_types(frame, options, first.separator, decimals, notes)
-    return FileTable(_without_nan(without_empty_margins(frame, first.header)), notes)
+    return FileTable(without_nan(without_empty_margins(frame, first.header)), notes)
 
 
-def _without_nan(frame: pl.DataFrame) -> pl.DataFrame:
+def without_nan(frame: pl.DataFrame) -> pl.DataFrame:
     # A sum finds NaN without building a mask for every column.
     names = [column.name for column in frame if column.dtype == pl.Float64 and math.isnan(column.sum())]
     return frame.with_columns(positions(frame.columns, names).fill_nan(None)) if names else frame

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 
 import polars as pl
@@ -20,7 +21,7 @@ from infometer.sources.files.options import ReadOptions
 from infometer.sources.files.parts import Part, Parts
 from infometer.sources.files.piece_types import TextColumns
 from infometer.sources.files.raw import positions
-from infometer.sources.files.read import blamed_on
+from infometer.sources.files.read import blamed_on, without_nan
 from infometer.sources.files.tidying import Tidier
 from infometer.sources.files.wording import first_line
 
@@ -103,7 +104,7 @@ def _tidied(plan: Plan, parts: list[Part], text: list[str], seen: TextColumns, f
             frame = tidier.last(pl.concat([frame, *frames], how="vertical_relaxed"), [part.scan for part in kept])
         if text:
             seen.see(frame.select(positions(frame.columns, text)))
-        kept.append(folder.write(frame))
+        kept.append(folder.write(without_nan(frame)))
     return kept
 
 
@@ -146,8 +147,6 @@ def spool(plans: dict[str, Plan], options: ReadOptions, notes: list[str]) -> Par
         parts = _typed(parts, seen, first.body.separator, decimals, folder, notes)
     schema = pl.concat((pl.DataFrame(schema=part.schema) for part in parts), how="diagonal_relaxed").schema
     table = Parts(parts, dict(schema), seen.missing(notes), folder)
-    for name, written in zip(names, first.layout.header, strict=True):
-        is_blank = not written and not any(table.read(part, 0, part.rows, [name])[0].count() for part in parts)
-        if is_blank and len(table.schema) > 1:
-            del table.schema[name]
-    return table
+    unnamed = [name for name, written in zip(names, first.layout.header, strict=True) if not written]
+    blank = {name for name in unnamed if not any(table.read(part, 0, part.rows, [name])[0].count() for part in parts)}
+    return replace(table, schema={name: schema[name] for name in schema if name not in blank} or table.schema)
