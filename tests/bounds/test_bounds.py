@@ -20,10 +20,12 @@ each_library = pytest.mark.parametrize("library", LIBRARIES)
 each_bound = pytest.mark.parametrize("bound", BOUNDS.values(), ids=BOUNDS)
 
 
-@pytest.fixture(autouse=True)
-def doubles():
+@pytest.fixture(autouse=True, scope="module")
+def doubles_and_quick_compiles():
+    jax.config.update("jax_disable_most_optimizations", True)
     with jax.enable_x64(True):
         yield
+    jax.config.update("jax_disable_most_optimizations", False)
 
 
 def gradient(function, values, library):

@@ -34,7 +34,9 @@ class Scores:
         check_batch(self.rows, self.columns, name)
         if validate and arrays.known_to_hold(self.xp.isnan(self.values)):
             raise InputError(f"{name} holds NaN. Check the critic's input and weights.")
-        self._mask, self._misfits = (None, None) if mask is None else self._checked(mask)
+        self._mask: Array = None
+        if mask is not None:
+            self._mask, self._misfits = self._checked(mask)
 
     def _checked(self, given: Any) -> tuple[Array, Array]:
         xp, shape = self.xp, tuple(self.values.shape)

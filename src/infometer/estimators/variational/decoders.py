@@ -42,7 +42,7 @@ def decoder_bound(x: Sample, y: Sample, decoder: Any, entropy: float | None, fol
         else:
             numbers = _checked_numbers(x.numbers, entropy is None, generator)
             decoded = _of_numbers(numbers, features, decoder, fold_of)
-            surprises = _surprises(numbers) if entropy is None else np.zeros(n)
+            surprises = _surprises(numbers, generator) if entropy is None else np.zeros(n)
     terms = decoded + (surprises if entropy is None else entropy)
     note = CONSTANT if not terms.any() else _ESTIMATED * (entropy is None)
     used = float(surprises.mean()) if entropy is None else entropy
@@ -110,11 +110,14 @@ def _log_density(points: Floats, fitted: Floats) -> Floats:
     return -(distances + np.log(2 * np.pi * variances).sum()) / 2 - np.log(scales).sum()
 
 
-def _surprises(scores: Floats) -> Floats:
+def _surprises(scores: Floats, generator: np.random.Generator) -> Floats:
     """−ln p(x) for each row. A Gaussian's entropy is the largest, so it is lowered where neighbours show less."""
     surprises = -_log_density(scores, scores)
     if scores.shape[1] == 1:
         return surprises
-    excess = surprises.mean() - Multivariate().entropy(Sample(scores))
+    # Neighbours have a bias of their own, which a Gaussian sample of the same covariance shares.
+    twin = generator.normal(size=scores.shape) @ np.linalg.qr(scores, mode="r")
+    twin = _checked_numbers(twin, True, generator)
+    excess = Multivariate().entropy(Sample(twin)) - Multivariate().entropy(Sample(scores))
     noise = math.sqrt(scores.shape[1] / len(scores))
     return surprises - excess if 2 * noise < excess < math.inf else surprises

@@ -74,7 +74,7 @@ def fit(settings: Variational, x: Sample, y: Sample, given: Sample | None, threa
         notes.append(AT_CEILING)
         warnings.warn(
             f"InfoNCE is {whole.terms.mean():.2f} nats, near its ceiling of ln(batch size) = {whole.ceiling:.2f}, so "
-            "the information may be far higher. Raise batch_size, with enough rows to fill it, or try im.barber_agakov.",
+            "the information may be far higher. Raise batch_size, with rows to fill it, or try im.barber_agakov.",
             stacklevel=2,
         )
     if 0 < settings.max_steps == whole.history.best_step:
