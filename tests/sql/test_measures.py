@@ -5,12 +5,15 @@ import math
 import numpy as np
 import polars as pl
 import pytest
+from cyclopts import App
 from scipy import stats
 from sklearn.metrics import mutual_info_score
 
 from infometer import FDivergence, InputError
 from infometer.api.divergence import divergence
 from infometer.api.sql import sql
+from infometer.cli import main
+from infometer.cli import sql as command
 from infometer.jobs.shared_bins import shared_probabilities
 from tests.reference import check
 from tests.sql.running import measured, reference_queries, run, values_of
@@ -177,3 +180,14 @@ def test_divergence_runs_the_query(engine):
         divergence(data)
     with pytest.raises(InputError, match="Did you mean 'after'"):
         divergence(data, ("before", "aftre"))
+
+
+def test_commands(engine, capfd):
+    table = engine.create(pl.DataFrame({"p": [0.5, 0.5], "q": [0.0, 1.0], "a": ["u", "U"], "b": ["u", "u"]})).table
+    app = App(result_action="return_value")
+    app.command(command.sql)
+    app(["sql", "kl,tv", "--dialect", engine.name, "--table", table, "--p", "p", "--q", "q"])
+    assert values_of(engine.execute(capfd.readouterr().out)) == {"kl": math.inf, "tv": 0.5}
+    arguments = ["divergence", engine.url, "--table", table, "--samples", "a", "b", "-m", "tv", "--format", "csv"]
+    assert main.run(arguments) == 0
+    assert pl.read_csv(capfd.readouterr().out.encode())["value"][0] == pytest.approx(1 / 3)

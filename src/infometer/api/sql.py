@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
+from sqlglot import exp
 
 from infometer.api.operands import units_of
 from infometer.divergences.catalogue import Choice, select
@@ -13,7 +14,7 @@ from infometer.divergences.records import Measure
 from infometer.errors import InputError, unknown_name
 from infometer.measures.units import nats_per_unit, unit_name
 from infometer.options import Names, as_list, as_names
-from infometer.sources.databases.connection import Database
+from infometer.sources.databases.connection import Database, Session
 from infometer.sources.databases.dialects import query_named, table_named
 from infometer.sources.statements import cells
 from infometer.sources.statements.divergences import check_elementwise, divergence_query
@@ -155,6 +156,17 @@ def sql(
     return _between(steps, measures, (p, q), **binning, normalize=normalize, base=base)
 
 
+def _hold_text(session: Session, names: Sequence[str]) -> bool:
+    """Judged by the first value of each column."""
+    dialect = session.dialect
+    for column in map(dialect.column, names):
+        first = exp.select(exp.Var(this=column)).from_(session.database.relation).limit(1)
+        rows = session.rows(first.where(exp.Var(this=f"{column} IS NOT NULL")))
+        if rows and isinstance(rows[0][0], str | bytes | bool):
+            return True
+    return False
+
+
 def in_database(
     database: Database, columns: Any, measures: Mapping[str, Measure], **how: Any
 ) -> tuple[list[str], dict[str, tuple[float, str | None]]]:
@@ -165,6 +177,8 @@ def in_database(
         known = [name for name, _ in session.described()]
         if not columns and samples is None and len(known) == 2:
             columns = known
+        if samples is not None and not how.get("categorical"):
+            how["categorical"] = _hold_text(session, [name for name in as_list(samples) if name in known])
         statement, names = _between(steps, measures, columns, **how), columns or as_list(samples)
         for name in names:
             if name not in known:

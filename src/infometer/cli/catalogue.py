@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from infometer.cli.options import FileOptions, Files, Names, OutputOptions, keywords
 from infometer.cli.output import deliver
+from infometer.cli.sql import database_named
 from infometer.cli.tables import Flag
 from infometer.errors import InputError
 
@@ -33,6 +34,8 @@ def divergence(
     data: Files,
     /,
     *,
+    table: str | None = None,
+    query: str | None = None,
     p: str | None = None,
     q: str | None = None,
     samples: tuple[str, str] | None = None,
@@ -52,6 +55,10 @@ def divergence(
     ----------
     data
         A CSV, TSV, Parquet, JSON Lines or xlsx file, several, a glob, or - for standard input.
+    table
+        With a database's URL as data: the table to read.
+    query
+        In place of --table: one SELECT statement.
     p
         The first column of probabilities. Not needed if the file has just two columns of numbers.
     q
@@ -79,7 +86,16 @@ def divergence(
     if bins is not None and not samples:
         raise InputError("--bins applies to raw values. Name their columns with --samples A B.")
 
+    asked = [name for names in measure for name in names.split(",")]
+
     def job() -> "Result":
+        if database := database_named(data, table, query):
+            from infometer.api.sql import table_of_values
+
+            if na_values or keywords(reading):
+                raise InputError("The options for reading a file do not apply to a database. Use --query instead.")
+            how = {"samples": samples, "bins": bins, "normalize": normalize, "base": _BASES[base]}
+            return table_of_values(database, (p, q), asked, {"order": order, "trials": trials}, **how)
         from infometer.api.catalogue import between_columns
         from infometer.sources.files.options import ReadOptions
         from infometer.sources.files.read import read_file
@@ -88,7 +104,7 @@ def divergence(
         return between_columns(
             read.frame,
             samples or (p, q),
-            [name for names in measure for name in names.split(",")],
+            asked,
             samples=bool(samples),
             bins=bins,
             normalize=normalize,

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from infometer.cli.options import ColumnOptions, FileOptions, Files, OutputOptions, keywords
 from infometer.cli.output import check_destination, deliver
+from infometer.cli.sql import database_named
 from infometer.cli.tables import Flag
 from infometer.errors import InputError
 
@@ -18,6 +19,8 @@ def cluster(
     data: Files,
     /,
     *,
+    table: str | None = None,
+    query: str | None = None,
     k: Annotated[int | None, Parameter(name=("--k", "-k"))] = None,
     divergence: str = "auto",
     soft: Flag = False,
@@ -38,6 +41,10 @@ def cluster(
     ----------
     data
         A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, or - for standard input.
+    table
+        With a database's URL as data: the table to read.
+    query
+        In place of --table: one SELECT statement.
     k
         The number of clusters. By default an information criterion chooses it.
     divergence
@@ -46,6 +53,7 @@ def cluster(
         Fit a mixture, which gives each row a probability.
     labels_output
         Write the input's rows, each with its cluster, to this .csv, .tsv or .parquet file.
+        For a database, write the expression that labels a row to this .sql file.
     trials
         The number of trials, for binomial.
     order
@@ -64,16 +72,18 @@ def cluster(
     options = keywords(columns, reading)
     inputs = [*data, *filter(None, [options.get("labels")])]
     if labels_output is not None:
-        check_destination(labels_output, job.LABEL_SUFFIXES, inputs)
+        check_destination(labels_output, (*job.LABEL_SUFFIXES, ".sql"), inputs)
         if output and output.output and os.path.realpath(output.output) == os.path.realpath(labels_output):
             raise InputError("--output and --labels-output name the same file. Give each its own.")
     parameters = {name: value for name, value in (("trials", trials), ("order", order)) if value is not None}
     settings: dict[str, Any] = {"scale": scale, "weights": weights, "restarts": restarts, "seed": seed}
 
     def run() -> "Result":
-        result = job.cluster(data, k, divergence, soft, divergence_params=parameters, **settings, **options)
+        source = database_named(data, table, query) or data
+        result = job.cluster(source, k, divergence, soft, divergence_params=parameters, **settings, **options)
         if labels_output is None:
-            result.notes.append("To save each row with its cluster, give --labels-output FILE.")
+            wanted = "each row with its cluster" if result.label_sql is None else "the SQL that labels a row"
+            result.notes.append(f"To save {wanted}, give --labels-output FILE{'.sql' * bool(result.label_sql)}.")
             return result
         result.save_labels(labels_output)
         if any("Set aside" in note for note in result.notes):

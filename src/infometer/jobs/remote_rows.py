@@ -1,14 +1,14 @@
 """Clustering of rows that stay where they are: a sample seeds it, and each of Lloyd's steps is one pass."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from infometer.bregman.lloyd import Tally, lloyd
 from infometer.bregman.planes import Planes, planes_of
 from infometer.bregman.problem import DEFAULT_SMOOTHING, Problem
-from infometer.bregman.profile import Profile
+from infometer.bregman.profile import Profile, profile_of
 from infometer.bregman.rows import Space, check_domain, dense
 from infometer.errors import InputError
 from infometer.jobs.features import Features
@@ -25,6 +25,7 @@ _SAMPLE_CELLS = 10_000_000
 _FEWEST_SAMPLED = 1000
 _MOST_PASSES = 50
 _TOLERANCE = 1e-4
+_SINGLE_PRECISION = 1e-5
 _FAR = 1e150
 
 
@@ -64,6 +65,25 @@ def _survey_rule(table: Table, features: Features, varies: np.ndarray) -> Rule:
     indicators = tuple(known[features.names[at]] for at in np.flatnonzero(varies) if at >= features.numbers)
     slopes = np.zeros((1, np.count_nonzero(varies)))
     return Rule(tuple(quantities), indicators, np.zeros(1), slopes, (0,), table.drop_missing, surveys=True)
+
+
+def _check_agreement(rule: Rule, found: Sums, sampled: Any) -> None:
+    """The engine must have seen what the sample holds. Otherwise it reads that column in another way."""
+    assert found.survey is not None
+    own, count = profile_of(sampled, np.ones(sampled.shape[0])), len(rule.quantities)
+    low, high = own.low[:count], own.high[:count]
+    with np.errstate(invalid="ignore"):
+        margin = _SINGLE_PRECISION * np.maximum(abs(low), abs(high))
+        unseen = [
+            *((low < found.survey[0] - margin) | (high > found.survey[1] + margin)),
+            *(found.totals[0, count:] == 0),
+        ]
+    if any(unseen):
+        columns = [each.column for each in rule.quantities] + [each.column for each in rule.indicators]
+        raise InputError(
+            f"The engine reads {columns[np.argmax(unseen)]!r} differently from its sample, as happens with dates and "
+            "with numbers stored as text. Cast it to a number or to text in a query, or leave it out."
+        )
 
 
 class Fit(NamedTuple):
@@ -128,6 +148,7 @@ class RemoteRows:
         rule = _survey_rule(sample, features, varies)
         found = summer.sums(rule)
         assert found.survey is not None
+        _check_agreement(rule, found, features.values[:, varies])
         # What the sample's own notes count is counted again, in the whole table.
         notes[:] = [note for note in notes if not note.startswith("Filled ") and not note.endswith("no cluster.")]
         if (gaps := found.survey[2]).any():

@@ -7,6 +7,7 @@ import numpy as np
 
 from infometer.errors import InputError
 from infometer.sources.cleaning import numeric_codes
+from infometer.sources.databases.dialects import Dialect
 from infometer.sources.statements.spelling import Spelling
 from infometer.sources.statements.symbols import literal
 from infometer.sources.sums.rule import Indicator, Rule, Sums
@@ -28,15 +29,19 @@ class Readers:
     """From a column's name and a label's text, what `label` gives for it."""
 
 
+def number_reader(dialect: Dialect, column: Callable[[str], str], na_values: tuple[str, ...]) -> Callable[[str], str]:
+    def number(name: str) -> str:
+        value = dialect.without_nan(dialect.double(column(name)))
+        codes = ", ".join(dialect.number(code) for code in numeric_codes(na_values) if code == code)
+        return f"CASE WHEN {value} NOT IN ({codes}) THEN {value} END" if codes else value
+
+    return number
+
+
 def plain_readers(spelling: Spelling, na_values: tuple[str, ...]) -> Readers:
     """For an engine that compares text exactly, as Spark does."""
     dialect = spelling.dialect
-
-    def number(name: str) -> str:
-        value = dialect.without_nan(dialect.double(dialect.quoted(name)))
-        for code in numeric_codes(na_values):
-            value = f"NULLIF({value}, {dialect.number(code)})"
-        return value
+    number = number_reader(dialect, dialect.quoted, na_values)
 
     def label(name: str) -> str:
         text = f"CAST({dialect.quoted(name)} AS STRING)"
