@@ -30,9 +30,7 @@ def accuracy(seed=1):
         print(f"{task:28} truth {truth:.3f}   {fit.value:.3f} ± {fit.standard_error:.3f}", flush=True)
     print(f"mean absolute error {np.mean(errors):.3f} (target 0.05)")
     pairs = [draw("2pair-25", ROWS, np.random.default_rng(each))[:2] for each in range(10)]
-    print(
-        f"2pair-25, median of 10 seeds {np.median([Variational().fit(*pair).value for pair in pairs]):.3f} (target 0.95)"
-    )
+    print(f"2pair-25, median of ten: {np.median([Variational().fit(*pair).value for pair in pairs]):.3f} (target 0.95)")
     unrelated = [Variational().fit(x[:, :d], y[::-1, :d]) for x, y in pairs for d in (1, 25)]
     print(f"independent, largest of 20: {max(fit.value / fit.standard_error for fit in unrelated):.2f} standard errors")
 
