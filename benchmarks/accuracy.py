@@ -13,9 +13,9 @@ TRIALS = {300: 200, 3000: 100, 30_000: 40}
 
 
 def ours(family, x, y):
-    """The value and its interval, in nats."""
-    row = im.rank({"x": x}, y, categorical="x" if family.levels else None, threads=1).table.row(0, named=True)
-    return [row[name] * math.log(2) for name in ("mi_bits", "low_bits", "high_bits")]
+    """The value and interval that `rank` gives, in nats."""
+    found = im.estimate_mutual_information(x.astype(str) if family.levels else x, y)
+    return found.value, found.low, found.high
 
 
 def trial(family, rows, seed):

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from infometer.api.samples import estimate_mutual_information as estimate_mutual_information
     from infometer.api.samples import mutual_information as mutual_information
     from infometer.api.samples import plot_dependence as plot_dependence
+    from infometer.api.variational import Variational as Variational
+    from infometer.api.variational import barber_agakov as barber_agakov
     from infometer.divergences.csiszar import FDivergence as FDivergence
     from infometer.divergences.generators import Bregman as Bregman
     from infometer.estimators.binned import Binned as Binned
@@ -64,6 +66,8 @@ _HOMES = {
     "cluster": "jobs.cluster",
     "suggest_divergence": "jobs.suggest",
     "report": "jobs.report",
+    "Variational": "api.variational",
+    "barber_agakov": "api.variational",
     "rank": "jobs.rank",
     "select": "jobs.select",
     "associations": "jobs.associations",

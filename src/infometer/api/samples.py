@@ -72,7 +72,7 @@ def mutual_information(
     """I(x; y | given) from samples, in nats unless `base` says otherwise.
 
     Each argument is one column, or several as a 2-D array, a frame or a dict, of any mix of types.
-    `estimator` is "auto", "binned", "knn", "gaussian", "copula", or one with settings such as
+    `estimator` is "auto", "binned", "knn", "gaussian", "copula", "variational", or one with settings such as
     `im.KNN(k=3)`. On single columns "auto" gives what `rank` does, with `y` as the target.
     """
     nats_per_unit(base)
