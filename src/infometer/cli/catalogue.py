@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from infometer.cli.options import FileOptions, Files, Names, OutputOptions, keywords
+from infometer.cli.options import DatabaseOptions, FileOptions, Files, Names, OutputOptions, keywords, table_at
 from infometer.cli.output import deliver
-from infometer.cli.sql import database_named
 from infometer.cli.tables import Flag
 from infometer.errors import InputError
 
@@ -34,8 +33,6 @@ def divergence(
     data: Files,
     /,
     *,
-    table: str | None = None,
-    query: str | None = None,
     p: str | None = None,
     q: str | None = None,
     samples: tuple[str, str] | None = None,
@@ -47,6 +44,7 @@ def divergence(
     base: Literal["2", "e", "10"] = "2",
     na_values: Names = (),
     reading: FileOptions | None = None,
+    database: DatabaseOptions | None = None,
     output: OutputOptions | None = None,
 ) -> None:
     """Measure how far apart two columns are, as probabilities or as samples.
@@ -54,11 +52,7 @@ def divergence(
     Parameters
     ----------
     data
-        A CSV, TSV, Parquet, JSON Lines or xlsx file, several, a glob, or - for standard input.
-    table
-        With a database's URL as data: the table to read.
-    query
-        In place of --table: one SELECT statement.
+        A CSV, TSV, Parquet, JSON Lines or xlsx file, several, a glob, - for standard input, or a database's URL.
     p
         The first column of probabilities. Not needed if the file has just two columns of numbers.
     q
@@ -89,13 +83,13 @@ def divergence(
     asked = [name for names in measure for name in names.split(",")]
 
     def job() -> "Result":
-        if database := database_named(data, table, query):
+        if (source := table_at(data, database)) is not data:
             from infometer.api.sql import table_of_values
 
             if na_values or keywords(reading):
                 raise InputError("The options for reading a file do not apply to a database. Use --query instead.")
             how = {"samples": samples, "bins": bins, "normalize": normalize, "base": _BASES[base]}
-            return table_of_values(database, (p, q), asked, {"order": order, "trials": trials}, **how)
+            return table_of_values(source, (p, q), asked, {"order": order, "trials": trials}, **how)
         from infometer.api.catalogue import between_columns
         from infometer.sources.files.options import ReadOptions
         from infometer.sources.files.read import read_file

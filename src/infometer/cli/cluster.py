@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from infometer.cli.options import ColumnOptions, FileOptions, Files, OutputOptions, keywords
+from infometer.cli.options import ColumnOptions, DatabaseOptions, FileOptions, Files, OutputOptions, keywords, table_at
 from infometer.cli.output import check_destination, deliver
-from infometer.cli.sql import database_named
 from infometer.cli.tables import Flag
 from infometer.errors import InputError
 
@@ -19,8 +18,6 @@ def cluster(
     data: Files,
     /,
     *,
-    table: str | None = None,
-    query: str | None = None,
     k: Annotated[int | None, Parameter(name=("--k", "-k"))] = None,
     divergence: str = "auto",
     soft: Flag = False,
@@ -33,6 +30,7 @@ def cluster(
     seed: int = 0,
     columns: ColumnOptions | None = None,
     reading: FileOptions | None = None,
+    database: DatabaseOptions | None = None,
     output: OutputOptions | None = None,
 ) -> None:
     """Group a table's rows, under the divergence that suits its values.
@@ -40,11 +38,7 @@ def cluster(
     Parameters
     ----------
     data
-        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, or - for standard input.
-    table
-        With a database's URL as data: the table to read.
-    query
-        In place of --table: one SELECT statement.
+        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, - for standard input, or a database's URL.
     k
         The number of clusters. By default an information criterion chooses it.
     divergence
@@ -79,7 +73,7 @@ def cluster(
     settings: dict[str, Any] = {"scale": scale, "weights": weights, "restarts": restarts, "seed": seed}
 
     def run() -> "Result":
-        source = database_named(data, table, query) or data
+        source = table_at(data, database)
         result = job.cluster(source, k, divergence, soft, divergence_params=parameters, **settings, **options)
         if labels_output is None:
             wanted = "each row with its cluster" if result.label_sql is None else "the SQL that labels a row"

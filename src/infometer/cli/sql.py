@@ -2,27 +2,12 @@
 
 import math
 import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from infometer.cli.options import Names
 from infometer.cli.tables import Flag
-from infometer.errors import InputError
-
-if TYPE_CHECKING:
-    from infometer.sources.databases.connection import Database
-
-
-def database_named(data: list[str], table: str | None, query: str | None) -> "Database | None":
-    """None if `data` names files."""
-    if table is None and query is None and not any("://" in each for each in data):
-        return None
-    from infometer.sources.databases.connection import database
-
-    if len(data) != 1 or "://" not in data[0]:
-        raise InputError("--table and --query go with one database URL, such as sqlite:///file.db.")
-    return database(data[0], table, query=query)
 
 
 def sql(

@@ -14,6 +14,7 @@ from infometer.errors import InputError
 from infometer.jobs.features import Features
 from infometer.options import Options, as_names
 from infometer.render.view import counted, listed
+from infometer.sources.databases.source import DatabaseSource
 from infometer.sources.opening import open_source
 from infometer.sources.source import Source
 from infometer.sources.sums.rule import NO_CLUSTER, Indicator, Quantity, Rule, Summer, Sums
@@ -31,14 +32,16 @@ _FAR = 1e150
 
 def sample_of_source(source: Source, names: dict[str, list[str]], options: Options) -> Table:
     """`names` is what `open_source` gave. The source has already read its values, so text stays text."""
-    wanted = [*names["columns"], *names["weights"]]
+    # A database repeats the rows of its sample by their weights.
+    weights = [] if isinstance(source, DatabaseSource) else names["weights"]
+    wanted = [*names["columns"], *weights]
     frame = source.sample(wanted, min(SAMPLE_ROWS, max(_SAMPLE_CELLS // len(wanted), _FEWEST_SAMPLED)))
     kept: Options = {
         "categorical": [name for name in as_names(options.get("categorical")) if name in wanted],
         "missing": options.get("missing", "keep"),
         "threads": options.get("threads"),
     }
-    table, _ = open_source(frame, kept, weights=names["weights"])
+    table, _ = open_source(frame, kept, weights=weights)
     assert isinstance(table, Table)
     return replace(table, parse_text=False)
 
@@ -81,8 +84,8 @@ def _check_agreement(rule: Rule, found: Sums, sampled: Any) -> None:
     if any(unseen):
         columns = [each.column for each in rule.quantities] + [each.column for each in rule.indicators]
         raise InputError(
-            f"The engine reads {columns[np.argmax(unseen)]!r} differently from its sample, as happens with dates and "
-            "with numbers stored as text. Cast it to a number or to text in a query, or leave it out."
+            f"The engine reads {columns[np.argmax(unseen)]!r} differently from its sample, as can happen with "
+            "numbers stored as text. Cast it to a number or to text in a query, or leave it out."
         )
 
 

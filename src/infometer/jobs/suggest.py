@@ -15,7 +15,7 @@ from infometer.errors import InputError
 from infometer.jobs.features import Features, features_of, varying
 from infometer.jobs.remote_rows import RemoteRows, sample_of_source
 from infometer.jobs.result import ROWS_SHOWN, Result
-from infometer.options import Options, as_names
+from infometer.options import Options
 from infometer.render import clustering
 from infometer.render.view import View, listed
 from infometer.sources.databases.connection import closing_sessions
@@ -92,8 +92,7 @@ def prepare(
 ) -> Prepared:
     """`constants` keeps the columns that do not vary."""
     source, names = open_source(data, options, weights=[] if weights is None else [weights])
-    na_values, weight = tuple(as_names(options.get("na_values"))), next(iter(names["weights"]), None)
-    summer = None if soft else summer_of(source, data, na_values, weight)
+    summer = None if soft else summer_of(source)
     if summer is not None:
         table: Source = sample_of_source(source, names, options)
     else:
