@@ -141,6 +141,25 @@ def test_embeddings_match_the_matrix(library):
         np.testing.assert_allclose(gradient(blocked, both, library), gradient(full, both, library), atol=1e-12)
 
 
+@each_library
+@pytest.mark.parametrize("block_size", [1, 24, 1024])
+def test_large_embeddings_reach_the_ceiling_exactly(library, block_size):
+    x = LIBRARIES[library](1000 * np.random.default_rng(0).normal(size=(32, 64)).astype(np.float32))
+    assert float(bounds.info_nce_from_embeddings(x, x, 0.07, block_size=block_size)) == pytest.approx(math.log(32))
+
+
+def test_numpy_companions():
+    scores, mask = torch.tensor(SCORES[0]), np.eye(4, 5)[::-1]
+    expected = bounds.lower_bound_info_nce(SCORES[0, ::-1])
+    assert float(bounds.lower_bound_info_nce(scores, mask)) == pytest.approx(expected)
+    compiled = torch.compile(bounds.lower_bound_info_nce, fullgraph=True, backend="eager")
+    assert float(compiled(scores, mask.copy())) == pytest.approx(expected)
+    with pytest.raises(InputError, match="masked"):
+        bounds.lower_bound_barber_agakov(np.ma.masked_greater([1.0, 99.0], 9), 0)
+    with pytest.raises(InputError, match="real numbers"):
+        bounds.lower_bound_tuba(scores, np.array(["a"] * 4))
+
+
 def test_torch_compile():
     def total(scores):
         return sum(bound(scores).sum() for bound in BOUNDS.values()) + bounds.info_nce_from_embeddings(*scores)

@@ -12,11 +12,15 @@ Array = Any
 
 
 def is_torch(array: Array) -> bool:
-    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+    return sys.modules.get("torch") is not None and isinstance(array, sys.modules["torch"].Tensor)
+
+
+def is_compiling_torch() -> bool:
+    return sys.modules.get("torch") is not None and sys.modules["torch"].compiler.is_compiling()
 
 
 def is_jax(array: Array) -> bool:
-    return not is_torch(array) and "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array)
+    return not is_torch(array) and sys.modules.get("jax") is not None and isinstance(array, sys.modules["jax"].Array)
 
 
 def namespace(array: Array) -> Any:
@@ -37,11 +41,13 @@ def _is_array(given: Any) -> bool:
 
 
 def _from_python(given: Any, name: str) -> np.ndarray:
+    if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
+        raise InputError(f"{name} has masked entries, which a bound cannot skip. Drop those pairs.")
     try:
         array = np.asarray(given)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{name} must be one rectangular array of numbers: {error}") from None
-    if array.dtype.kind not in "biuf":
+    if not (is_compiling_torch() or array.dtype.kind in "biuf"):
         raise InputError(f"{name} must hold real numbers, not {array.dtype.name} values.")
     return array
 
@@ -66,8 +72,10 @@ def beside(given: Any, array: Array, name: str, dtype: Any = None) -> Array:
         return given.to(device=array.device, dtype=dtype)
     if is_torch(given) or (is_jax(given) and not is_jax(array)):
         raise InputError(f"{name} comes from another array library than the first argument. Convert one of them.")
-    if not isinstance(given, int | float) and not _is_array(given):
+    if not isinstance(given, int | float) and (isinstance(given, np.ndarray) or not _is_array(given)):
         given = _from_python(given, name)
+        if is_torch(array):  # Torch takes neither reversed nor read-only views.
+            given = given.copy()
     return namespace(array).asarray(given, dtype=dtype, device=device(array))
 
 
@@ -84,7 +92,7 @@ def check_fits(array: Array, shape: tuple[int, ...], name: str, meaning: str) ->
 
 def known_to_hold(condition: Array) -> bool:
     """Whether any entry is true. False while a compiler traces the code and there are no values."""
-    if is_torch(condition) and sys.modules["torch"].compiler.is_compiling():
+    if is_compiling_torch():
         return False
     try:
         return bool(namespace(condition).any(condition))

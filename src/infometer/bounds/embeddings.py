@@ -31,7 +31,8 @@ def info_nce_from_embeddings(x: Array, y: Array, temperature: Any = 1.0, *, bloc
         common = xp.result_type(x.dtype, y.dtype)
         x, y = xp.astype(x, common), xp.astype(y, common)
     x = x / _checked_temperature(temperature, x)
-    terms = xp.sum(x * y[..., :rows, :], axis=-1) - _row_log_sums(x, y, int(block_size))
+    # The sums leave out the positives, which would round differently there and not cancel when large.
+    terms = -arrays.softplus(_row_log_sums(x, y, int(block_size)) - xp.sum(x * y[..., :rows, :], axis=-1))
     return arrays.narrowed(arrays.mean(terms) + math.log(columns), x_dtype if x_dtype == y_dtype else x.dtype)
 
 

@@ -15,6 +15,13 @@ def row_log_sums(x: Array, y: Array, size: int) -> Array:
     block_rows = min(max(size * size // y.shape[-2], min(size, _FEWEST_ROWS)), x.shape[-2])
 
     def of_matrices(x: Array, y: Array) -> Array:
-        return jax.lax.map(jax.checkpoint(lambda row: log_sum_exp(y @ row)), x, batch_size=block_rows)
+        positions = jax.numpy.arange(len(y))
+
+        @jax.checkpoint
+        def of_row(numbered: tuple[Array, Array]) -> Array:
+            position, row = numbered
+            return log_sum_exp(jax.numpy.where(positions == position, -jax.numpy.inf, y @ row))
+
+        return jax.lax.map(of_row, (positions[: len(x)], x), batch_size=block_rows)
 
     return jax.numpy.vectorize(of_matrices, signature="(n,d),(m,d)->(n)")(x, y)

@@ -21,7 +21,7 @@ def _gradients(x: Tensor, y: Tensor, sums: Tensor, upstream: Tensor, size: int) 
     with torch.autocast(x.device.type, enabled=False):
         for rows in tiles.spans(x.shape[-2], size):
             for columns in tiles.spans(y.shape[-2], size):
-                shares = (x[..., rows, :] @ y[..., columns, :].mT).sub_(sums[..., rows, None]).exp_()
+                shares = tiles.negatives(x, y, rows, columns).sub_(sums[..., rows, None]).exp_()
                 of_x[..., rows, :].add_(shares @ y[..., columns, :])
                 of_y[..., columns, :].add_(shares.mT @ weighted[..., rows, :])
     return of_x.mul_(upstream[..., None]), of_y
