@@ -5,7 +5,9 @@ import sys
 import numpy as np
 import pytest
 import torch
+from sklearn.linear_model import BayesianRidge
 from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import ExtraTreeRegressor
 
 import infometer as im
 from benchmarks.beyond_normal import draw
@@ -94,7 +96,36 @@ def test_decoder_of_classes(decoder):
     assert barber_agakov(classes, OTHER, decoder).value < 0.002
 
 
+@pytest.mark.parametrize("copy", [X, -np.exp(X), X.round(6)])
+def test_a_repeated_column_adds_nothing(copy):
+    assert barber_agakov(np.column_stack([X, copy]), Y).value == pytest.approx(TRUTH, abs=0.04)
+
+
+def test_whole_numbers_share_no_more_than_their_entropy():
+    counts, entropy = np.rint(30 * X), math.log(2 * math.pi * math.e * 900) / 2
+    gaussian_for_uniform = math.log(2 * math.pi * math.e / 12) / 2
+    found = barber_agakov(counts, counts, entropy=entropy)
+    assert found.value == pytest.approx(entropy - gaussian_for_uniform, abs=0.03)
+
+
+def test_one_outlier_does_not_hide_classes():
+    assert barber_agakov(Y > 0, np.append(Y[:-1], 1e9)).value == pytest.approx(math.log(2), abs=0.1)
+
+
+def test_own_regressors():
+    assert barber_agakov(np.column_stack([X, OTHER]), Y, BayesianRidge()).value == pytest.approx(TRUTH, abs=0.04)
+    assert barber_agakov(X, Y, ExtraTreeRegressor()) == barber_agakov(X, Y, ExtraTreeRegressor())
+
+
 def test_refusals():
+    with pytest.raises(im.InputError, match="Column 1 of x"):
+        barber_agakov(np.column_stack([X, X]), OTHER, entropy=1.4)
+    with pytest.raises(im.InputError, match="NaN"):
+        barber_agakov(X, np.where(Y > 1, np.nan, Y), BayesianRidge())
+    with pytest.raises(im.InputError, match="scikit-learn model"):
+        barber_agakov(Y > 0, X, GaussianNB)
+    with pytest.raises(im.InputError, match="column counts"):
+        Variational(critic=lambda x, y: x @ y.T).fit(X, Y)
     with pytest.raises(im.InputError, match="at least 100 rows"):
         Variational().fit(X[:50], Y[:50])
     with pytest.raises(im.InputError, match="every x against every y"):

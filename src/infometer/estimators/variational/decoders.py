@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
-from sklearn.base import clone, is_regressor
+from scipy.stats import rankdata
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.utils import get_tags
 
 from infometer.errors import InputError
 from infometer.estimators.multivariate import Multivariate
@@ -22,6 +25,8 @@ _MOST_CLASSES = 1000
 # This much of the class shares is mixed in, so that one confident mistake does not make the bound −∞.
 _PRIOR_WEIGHT = 1e-3
 _RESOLUTION = 1e-12
+# Ranks that earlier columns explain to within this share of their spread hold only rounding and ties.
+_LEAST_NEW_RANKS = 1e-3
 
 
 def decoder_bound(x: Sample, y: Sample, decoder: Any, entropy: float | None, folds: int, seed: int) -> DecoderBound:
@@ -34,13 +39,16 @@ def decoder_bound(x: Sample, y: Sample, decoder: Any, entropy: float | None, fol
     with single_blas_thread():
         if decoder is None:
             features = inputs.standardised(y, copula=entropy is None and x.labels is None)
+            if x.labels is not None and y.dimensions:  # Normal scores still show the rest where outliers set the scale.
+                features = np.hstack([features, inputs.standardised(Sample(y.numbers))])
         else:
             features = inputs.plain(y, "y")
+            decoder = _own_decoder(decoder, seed)
         features = features if features.shape[1] else np.zeros((n, 1))
         if x.labels is not None:
             decoded, surprises = _of_classes(x.labels, features, decoder, fold_of)
         else:
-            numbers = _checked_numbers(x.numbers, entropy is None, generator)
+            numbers = _with_density(x.numbers, entropy is None, generator)
             decoded = _of_numbers(numbers, features, decoder, fold_of)
             surprises = _surprises(numbers, generator) if entropy is None else np.zeros(n)
     terms = decoded + (surprises if entropy is None else entropy)
@@ -50,6 +58,22 @@ def decoder_bound(x: Sample, y: Sample, decoder: Any, entropy: float | None, fol
     return DecoderBound.around(
         float(terms.mean()), error, n, _METHOD, note, entropy=used, entropy_is_estimated=entropy is None
     )
+
+
+def _own_decoder(given: Any, seed: int) -> Any:
+    """A copy that follows `seed` wherever it has no seed of its own."""
+    if not isinstance(given, BaseEstimator):
+        raise InputError(f"decoder must be a scikit-learn model, such as LogisticRegression(), not {given!r}.")
+    unseeded = [name for name, value in given.get_params().items() if name.endswith("random_state") and value is None]
+    return clone(given).set_params(**dict.fromkeys(unseeded, int(seed) % 2**32))
+
+
+def _fitted(decoder: Any, features: Floats, targets: Floats | Integers) -> Any:
+    try:
+        return clone(decoder).fit(features, targets)
+    except ValueError as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{decoder!r} cannot be fitted to y ({reason}). Change it, or use the default.") from error
 
 
 def _of_classes(labels: Integers, features: Floats, decoder: Any, fold_of: Integers) -> tuple[Floats, Floats]:
@@ -66,19 +90,42 @@ def _of_classes(labels: Integers, features: Floats, decoder: Any, fold_of: Integ
     for fold in np.unique(fold_of):
         held = fold_of == fold
         if len(np.unique(codes[~held])) > 1:
-            model = clone(decoder).fit(features[~held], codes[~held])
+            model = _fitted(decoder, features[~held], codes[~held])
             chances = np.zeros((held.sum(), len(counts)))
             chances[:, model.classes_] = model.predict_proba(features[held])
             predicted[held] = chances[np.arange(len(chances)), codes[held]]
     return np.log(predicted + _PRIOR_WEIGHT * (shares - predicted)), -np.log(shares)
 
 
-def _checked_numbers(numbers: Floats, as_scores: bool, generator: np.random.Generator) -> Floats:
-    """Normal scores, with ties broken at random, hold the same information and have known margins."""
+def _with_density(numbers: Floats, as_scores: bool, generator: np.random.Generator) -> Floats:
+    """The same information, in columns that a Gaussian can describe."""
     if not np.isfinite(numbers).all():
         raise InputError("x has missing or infinite values, which have no density. Drop those rows, or swap x and y.")
-    if not as_scores:
-        return numbers
+    if as_scores:
+        is_new = _new_shares(rankdata(numbers, axis=0)) > _LEAST_NEW_RANKS
+        return _normal_scores(numbers[:, is_new] if is_new.any() else numbers[:, :1], generator)
+    # Spread over their unit cells, whole numbers have a density whose entropy is that of their probabilities.
+    numbers = numbers + (numbers == np.rint(numbers)).all(axis=0) * generator.uniform(-0.5, 0.5, numbers.shape)
+    redundant = np.flatnonzero(_new_shares(numbers) ** 2 < _RESOLUTION)
+    if len(redundant):
+        raise InputError(
+            f"Column {redundant[0]} of x is constant or a linear function of earlier ones, so x has no finite entropy. "
+            "Drop that column, or leave out entropy."
+        )
+    return numbers
+
+
+def _new_shares(columns: Floats) -> Floats:
+    """The share of each column's spread that is no linear function of the earlier ones."""
+    tiny = np.finfo(float).tiny
+    centred = (columns - columns[0]) / np.maximum(np.ptp(columns, axis=0), tiny)
+    centred -= centred.mean(axis=0)
+    new = np.abs(np.diag(np.asarray(np.linalg.qr(centred, mode="r"))))
+    return new / np.maximum(np.linalg.norm(centred, axis=0), tiny)
+
+
+def _normal_scores(numbers: Floats, generator: np.random.Generator) -> Floats:
+    """With ties broken at random, they hold the same information and have known margins."""
     shuffled = generator.permuted(np.broadcast_to(np.arange(len(numbers))[:, None], numbers.shape), axis=0)
     ranks = np.lexsort((shuffled, numbers), axis=0).argsort(axis=0)
     return ndtri((ranks + 0.5) / len(numbers))
@@ -88,13 +135,15 @@ def _of_numbers(numbers: Floats, features: Floats, decoder: Any, fold_of: Intege
     """ln q(x | y) for a Gaussian around the prediction, with the covariance of the other folds' errors."""
     if decoder is None:
         decoder = RidgeCV(alphas=np.logspace(-6, 8, 15))
-    if not hasattr(decoder, "__sklearn_tags__") or not is_regressor(decoder):
+    if not is_regressor(decoder):
         raise InputError(f"x holds numbers, so decoder must be a scikit-learn regressor, not {decoder!r}.")
+    if numbers.shape[1] > 1 and not get_tags(decoder).target_tags.multi_output:
+        decoder = MultiOutputRegressor(decoder)
     folds = [fold_of == fold for fold in np.unique(fold_of)]
     errors, densities = np.empty_like(numbers), np.empty(len(numbers))
     targets = numbers[:, 0] if numbers.shape[1] == 1 else numbers
     for held in folds:
-        predicted = clone(decoder).fit(features[~held], targets[~held]).predict(features[held])
+        predicted = _fitted(decoder, features[~held], targets[~held]).predict(features[held])
         errors[held] = numbers[held] - predicted.reshape(-1, numbers.shape[1])
     for held in folds:
         densities[held] = _log_density(errors[held], errors[~held])
@@ -117,7 +166,7 @@ def _surprises(scores: Floats, generator: np.random.Generator) -> Floats:
         return surprises
     # Neighbours have a bias of their own, which a Gaussian sample of the same covariance shares.
     twin = generator.normal(size=scores.shape) @ np.linalg.qr(scores, mode="r")
-    twin = _checked_numbers(twin, True, generator)
+    twin = _normal_scores(twin, generator)
     excess = Multivariate().entropy(Sample(twin)) - Multivariate().entropy(Sample(scores))
     noise = math.sqrt(scores.shape[1] / len(scores))
     return surprises - excess if 2 * noise < excess < math.inf else surprises

@@ -109,9 +109,13 @@ def _scored(settings: Variational, x: Floats, y: Floats, device: torch.device) -
 
 
 def _own_critic(given: Any, x_columns: int, y_columns: int) -> nn.Module:
-    critic = given if isinstance(given, nn.Module) else given(x_columns, y_columns)
+    wanted = f"critic({x_columns}, {y_columns}), given the column counts, must return a torch.nn.Module"
+    try:
+        critic = given if isinstance(given, nn.Module) else given(x_columns, y_columns)
+    except (TypeError, AttributeError) as error:
+        raise InputError(f"{wanted}, but failed: {error}. Or pass the module itself.") from error
     if not isinstance(critic, nn.Module):
-        raise InputError(f"critic({x_columns}, {y_columns}) must return a torch.nn.Module, not {critic!r}.")
+        raise InputError(f"{wanted}, not {critic!r}.")
     return copy.deepcopy(critic)
 
 
