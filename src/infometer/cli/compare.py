@@ -4,7 +4,16 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from infometer.cli.options import ColumnOptions, FileOptions, Names, OutputOptions, keywords
+from infometer.cli.options import (
+    ColumnOptions,
+    DatabaseOptions,
+    FileOptions,
+    Names,
+    OutputOptions,
+    is_database_url,
+    keywords,
+    table_at,
+)
 from infometer.cli.output import deliver, say
 from infometer.errors import InputError
 from infometer.render.view import listed
@@ -22,6 +31,17 @@ def _measure(spelled: str) -> dict[str, dict[str, float]]:
         raise InputError(f"Write a measure's parameters as in renyi_divergence:order=2, not {spelled!r}.") from None
 
 
+def _sides(reference: str, current: str | None, first: DatabaseOptions | None, second: DatabaseOptions) -> list[Any]:
+    """With two URLs, or a file and a URL, --table names the table at each unless --current-table is given."""
+    if keywords(second):
+        sides = [(reference, first), (current or reference, second)]
+    else:
+        sides = [(each, first) for each in (reference, current) if each is not None]
+        if any(is_database_url(each) for each, _ in sides):
+            sides = [(each, first if is_database_url(each) else None) for each, _ in sides]
+    return [table_at([each], chosen) if keywords(chosen) or is_database_url(each) else each for each, chosen in sides]
+
+
 def compare(
     reference: str,
     current: File = None,
@@ -32,8 +52,11 @@ def compare(
     measures: Names = (),
     bins: int | None = None,
     fail_above: float | None = None,
+    current_table: str | None = None,
+    current_query: str | None = None,
     columns: ColumnOptions | None = None,
     reading: FileOptions | None = None,
+    database: DatabaseOptions | None = None,
     output: OutputOptions | None = None,
 ) -> int:
     """Show how two tables, or the slices of one, differ column by column.
@@ -41,7 +64,7 @@ def compare(
     Parameters
     ----------
     reference
-        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, a quoted glob, or - for standard input.
+        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, a quoted glob, - for standard input, or a database's URL.
     current
         The table to compare with it.
     by
@@ -54,6 +77,10 @@ def compare(
         How many quantile bins those measures use. By default, 10.
     fail_above
         Exit with 3 if a column clearly changed by more than this many bits, or is on one side only.
+    current_table
+        The table to compare with --table: in the same database, or at a second URL.
+    current_query
+        In place of --current-table: one SELECT statement.
     """
     from infometer.jobs import compare as job
 
@@ -62,7 +89,9 @@ def compare(
     named = [_measure(name) for each in measures for name in each.split(",")]
     settings: dict[str, Any] = {"by": by, "baseline": baseline, "measures": named, "bins": bins}
     inputs = [path for path in (reference, current) if path is not None]
-    result = deliver(lambda: job.compare(reference, current, **settings, **keywords(columns, reading)), inputs, output)
+    second = DatabaseOptions(table=current_table, query=current_query)
+    sides = _sides(reference, current, database, second)
+    result = deliver(lambda: job.compare(*sides, **settings, **keywords(columns, reading)), inputs, output)
     assert isinstance(result, job.Comparison)
     if fail_above is None or (failed := result.exceeding(fail_above)).is_empty():
         return 0

@@ -1,11 +1,18 @@
 """The options that the table commands share."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter, validators
 
-_COLUMNS, _READING, _OUTPUT = (Group.create_ordered(name) for name in ("Columns", "Reading the file", "Output"))
+from infometer.errors import InputError
+
+_COLUMNS, _READING, _DATABASE, _OUTPUT = map(
+    Group.create_ordered, ("Columns", "Reading the file", "Database", "Output")
+)
+_DATABASE_URL = re.compile(r"(?i)(duckdb|sqlite3?|postgres(ql)?|mysql|mariadb|mssql|sqlserver)(\+\w+)?://")
 
 Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
 Files = Annotated[list[str], Parameter(allow_leading_hyphen=False)]
@@ -83,6 +90,40 @@ class FileOptions:
     layer: str | None = None
     labels: str | None = None
     transpose: bool | None = None
+
+
+@Parameter(name="*", group=_DATABASE)
+@dataclass(frozen=True, kw_only=True)
+class DatabaseOptions:
+    """
+    Parameters
+    ----------
+    table
+        With a URL such as postgresql://user@host/name in place of a file: the table to read.
+    query
+        In place of --table: one SELECT statement.
+    """
+
+    table: str | None = None
+    query: str | None = None
+
+
+def is_database_url(location: str) -> bool:
+    return bool(_DATABASE_URL.match(location))
+
+
+def table_at(locations: Sequence[str], options: DatabaseOptions | None) -> Any:
+    """A job's `data`: the files that were named, or the table at a database's URL."""
+    chosen = keywords(options)
+    if not any(map(is_database_url, locations)):
+        if chosen:
+            raise InputError("--table and --query go with a database's URL, such as sqlite:///file.db.")
+        return locations
+    if len(locations) > 1 or len(chosen) != 1:
+        raise InputError("Give one database URL, and either --table or --query.")
+    from infometer.sources.databases.connection import database
+
+    return database(locations[0], **chosen)
 
 
 @Parameter(name="*", group=_OUTPUT)

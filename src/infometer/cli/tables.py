@@ -5,7 +5,16 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 import infometer
-from infometer.cli.options import ColumnOptions, FileOptions, Files, Names, OutputOptions, keywords
+from infometer.cli.options import (
+    ColumnOptions,
+    DatabaseOptions,
+    FileOptions,
+    Files,
+    Names,
+    OutputOptions,
+    keywords,
+    table_at,
+)
 from infometer.cli.output import deliver
 
 Target = Annotated[str, Parameter(alias="-t")]
@@ -23,6 +32,7 @@ def rank(
     estimator: Literal["binned", "knn", "gaussian", "copula"] = "binned",
     columns: ColumnOptions | None = None,
     reading: FileOptions | None = None,
+    database: DatabaseOptions | None = None,
     output: OutputOptions | None = None,
 ) -> None:
     """Rank a table's columns by what each tells about a target.
@@ -30,7 +40,7 @@ def rank(
     Parameters
     ----------
     data
-        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, or - for standard input.
+        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, - for standard input, or a database's URL.
     target
         The column to explain.
     given
@@ -43,7 +53,9 @@ def rank(
         How information is estimated.
     """
     settings: dict[str, Any] = {"given": given, "per_class": per_class, "weights": weights, "estimator": estimator}
-    deliver(lambda: infometer.rank(data, target, **settings, **keywords(columns, reading)), data, output)
+    deliver(
+        lambda: infometer.rank(table_at(data, database), target, **settings, **keywords(columns, reading)), data, output
+    )
 
 
 def select(
@@ -56,6 +68,7 @@ def select(
     force: Names = (),
     columns: ColumnOptions | None = None,
     reading: FileOptions | None = None,
+    database: DatabaseOptions | None = None,
     output: OutputOptions | None = None,
 ) -> None:
     """Choose a small panel of columns that together say the most about a target.
@@ -63,7 +76,7 @@ def select(
     Parameters
     ----------
     data
-        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, or - for standard input.
+        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, - for standard input, or a database's URL.
     target
         The column to explain.
     k
@@ -74,7 +87,9 @@ def select(
         Columns that come first, whatever they add.
     """
     settings = keywords(columns, reading)
-    deliver(lambda: infometer.select(data, target, k, criterion, force=force, **settings), data, output)
+    deliver(
+        lambda: infometer.select(table_at(data, database), target, k, criterion, force=force, **settings), data, output
+    )
 
 
 def associations(
@@ -83,6 +98,7 @@ def associations(
     *,
     columns: ColumnOptions | None = None,
     reading: FileOptions | None = None,
+    database: DatabaseOptions | None = None,
     output: OutputOptions | None = None,
 ) -> None:
     """Measure what every pair of columns shares.
@@ -90,6 +106,6 @@ def associations(
     Parameters
     ----------
     data
-        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, or - for standard input.
+        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, - for standard input, or a database's URL.
     """
-    deliver(lambda: infometer.associations(data, **keywords(columns, reading)), data, output)
+    deliver(lambda: infometer.associations(table_at(data, database), **keywords(columns, reading)), data, output)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from infometer.errors import InputError
 from infometer.sources import cleaning
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.precision import joined_numbers
@@ -152,11 +151,14 @@ def _sparse_part(storage: StackedStorage) -> list[Storage]:
 
 def stacked(first: Source, second: Source, names: list[str]) -> Stacked:
     """The columns `names`, which both freshly opened sources have, with the rows of both."""
-    if not isinstance(first, Table) or not isinstance(second, Table):
-        raise InputError("These two sources cannot be compared directly. Put their rows in one table and use `by`.")
     side = "side"
     while side in names:
         side += "_"
+    if not isinstance(first, Table) or not isinstance(second, Table):
+        from infometer.sources.pairing import Paired
+
+        paired = Paired(first, second, names, side)
+        return Stacked(paired, side, paired.type_changes)
     storage = StackedStorage(first, second, names)
     storages = (storage, *_sparse_part(storage))
     codes = np.repeat(np.array([0, 1], np.int8), [first.length, second.length])

@@ -1,0 +1,40 @@
+import json
+from contextlib import closing
+
+import polars as pl
+
+import infometer as im
+from infometer.cli.main import run
+from infometer.sources.databases.connection import database
+from tests.databases.test_counts import SMALL, assert_close, mixed
+
+SHIFTED = mixed(500, seed=1, shift=1.0)
+
+
+def test_two_tables_share_their_edges(engine):
+    old, new, expected = engine.create(SMALL), engine.create(SHIFTED), im.compare(SMALL, SHIFTED)
+    assert_close(im.compare(SMALL, new), expected, "js_bits", 0.005)
+    with closing(engine.connect()) as connection:
+        found = im.compare(database(connection, old.table), database(connection, new.table))
+    assert_close(found, expected, "js_bits", 0.005)
+
+
+def test_engines_can_differ(postgres, duckdb):
+    old, new = (mixed(100_000, seed, shift).select("x", "gaps", "label") for seed, shift in ((0, 0.0), (1, 0.5)))
+    assert_close(im.compare(postgres.create(old), duckdb.create(new)), im.compare(old, new), "js_bits", 0.002)
+
+
+def test_new_identifiers_are_no_change_but_a_new_type_is(sqlite):
+    old, new = (pl.DataFrame({"id": [f"{mark}{each}" for each in range(5000)]}) for mark in "ab")
+    found = im.compare(sqlite.create(old.with_columns(x=1.5)), sqlite.create(new.with_columns(x=pl.lit("a")))).table
+    assert found.filter(column="id")["js_bits"].item() == 0
+    assert found.filter(column="x")["change"].item() == "type changed from numbers to text"
+
+
+def test_commands_take_urls(sqlite, capsys):
+    old, new = sqlite.create(SMALL).table, sqlite.create(SHIFTED).table
+    for command in (["rank", "--target", "y"], ["compare", "--current-query", f"SELECT * FROM {new}"]):
+        assert run([command[0], sqlite.url, "--table", old, *command[1:], "--columns", "x", "--format", "json"]) == 0
+        assert json.loads(capsys.readouterr().out)["rows"][0]["p_value"] < 1e-6
+    assert run(["rank", sqlite.url, "--target", "y"]) == 2
+    assert "--table or --query" in capsys.readouterr().err
