@@ -91,7 +91,11 @@ def compare(
     inputs = [path for path in (reference, current) if path is not None]
     second = DatabaseOptions(table=current_table, query=current_query)
     sides = _sides(reference, current, database, second)
-    result = deliver(lambda: job.compare(*sides, **settings, **keywords(columns, reading)), inputs, output)
+    result = deliver(
+        lambda: job.compare(sides[0], sides[1] if len(sides) > 1 else None, **settings, **keywords(columns, reading)),
+        inputs,
+        output,
+    )
     assert isinstance(result, job.Comparison)
     if fail_above is None or (failed := result.exceeding(fail_above)).is_empty():
         return 0

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -78,14 +79,19 @@ def _begin_duckdb(connection: Any) -> Undo:
     return connection.rollback
 
 
-def _execute_duckdb(connection: Any, sql: str) -> Any:
-    try:
-        return connection.execute(sql)
-    except (KeyboardInterrupt, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "interrupted" not in str(error).lower():
+def _cancellable(work: Callable[[], Any], cancel: Callable[[], Any]) -> Any:
+    """For a driver that waits in C, deaf to signals."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(work).result()
+        except KeyboardInterrupt:
+            cancel()
             raise
-        connection.interrupt()
-        raise KeyboardInterrupt from None
+
+
+def _execute_duckdb(connection: Any, sql: str) -> Any:
+    rows = _cancellable(lambda: connection.execute(sql).fetchall(), connection.interrupt)
+    return SimpleNamespace(description=connection.description, fetchall=lambda: rows)
 
 
 def _begin_sqlite(connection: Any) -> Undo:
@@ -188,12 +194,7 @@ def _connect_tsql(pymssql: Any, url: str) -> Any:
 
 def _execute_tsql(connection: Any, sql: str) -> Any:
     cursor = connection.cursor(as_dict=False)
-    with ThreadPoolExecutor(1) as pool:  # The driver waits in C, deaf to signals.
-        try:
-            pool.submit(cursor.execute, sql).result()
-        except KeyboardInterrupt:
-            connection._conn.cancel()
-            raise
+    _cancellable(lambda: cursor.execute(sql), connection._conn.cancel)
     return cursor
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
@@ -150,7 +149,7 @@ def field_of(dialect: Dialect, name: str, kind: str, request: Request) -> Field:
         column = f"IIF(CAST({column} AS NUMERIC) = {column}, {column}, NULL)"
     value = dialect.without_nan(dialect.double(f"CAST({column} AS NUMERIC)" if kind == "money" else column))
     with np.errstate(over="ignore"):  # A 32-bit column holds the code rounded.
-        codes = {float(cast(code)) for code, cast in product(numeric_codes(na_values), (float, np.float32))}
+        codes = {each for code in numeric_codes(na_values) for each in (code, float(np.float32(code)))}
     if spelled := ", ".join(dialect.number(code) for code in sorted(codes) if not math.isnan(code)):
         value = f"CASE WHEN {value} NOT IN ({spelled}) THEN {value} END"
     return Field(value, True)

@@ -57,7 +57,8 @@ def _of_numbers(name: str, field: Field, tallies: list[tuple[Any, ...]], extreme
             if np.isfinite(values).all() and (values % 1 == 0).all():
                 distinct = min(distinct, ends[1] - ends[0] + 1)
         unresolved = masses[mixed].sum() / total
-        profiles[0] = (present, distinct, len(edges), unresolved, ends[0], seconds[0], at_ends[0], ends[1], seconds[1], at_ends[1])  # fmt: skip
+        low, high = zip(ends, seconds, at_ends, strict=True)
+        profiles[0] = (present, distinct, len(edges), unresolved, *low, *high)
         masses = masses * (present / total)
     grid = np.append(edges, [np.nan, np.nan])[np.newaxis]
     return Profiled(

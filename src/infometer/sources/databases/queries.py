@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from infometer.sources.databases.dialects import Dialect
 
@@ -16,7 +17,7 @@ def search(value: str, bounds: Sequence[str], outcomes: Sequence[object]) -> str
         return str(outcomes[0])
     parts = min(_BRANCHES, len(outcomes))
     cuts = [part * len(outcomes) // parts for part in range(parts + 1)]
-    inner = [search(value, bounds[a : b - 1], outcomes[a:b]) for a, b in zip(cuts, cuts[1:], strict=False)]
+    inner = [search(value, bounds[a : b - 1], outcomes[a:b]) for a, b in pairwise(cuts)]
     tests = " ".join(
         f"WHEN {value} < {bounds[cut - 1]} THEN {each}" for cut, each in zip(cuts[1:-1], inner, strict=False)
     )
