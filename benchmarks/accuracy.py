@@ -1,6 +1,7 @@
 """The default estimator's error beside scikit-learn's, and the coverage and width of its intervals."""
 
 import math
+import warnings
 
 import numpy as np
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
@@ -14,7 +15,7 @@ TRIALS = {300: 200, 3000: 100, 30_000: 40}
 
 def ours(family, x, y):
     """The value and interval that `rank` gives, in nats."""
-    found = im.estimate_mutual_information(x.astype(str) if family.levels else x, y)
+    found = im.estimate_mutual_information(x.astype(int).astype(str) if family.levels else x, y)
     return found.value, found.low, found.high
 
 
@@ -25,6 +26,7 @@ def trial(family, rows, seed):
 
 
 def run():
+    warnings.filterwarnings("ignore", ".*sklearn.utils.parallel")
     print(f"{'':<22}{'bits':>6}   RMSE over scikit-learn's   coverage of 95%    width over 3.92 RMSE")
     ratios, coverages, widths = [], [], []
     for name, family in FAMILIES.items():

@@ -51,7 +51,7 @@ def false_alarms(random, rows, draw, target):
     table, labels, runs = draw(random, (COLUMNS, rows)).T, target(rows), RUNS
     if draw is many_levels:
         levels = pl.Series(np.arange(500)).cast(pl.String)
-        table, runs = pl.DataFrame(table.astype(np.uint16)).cast(pl.Enum(levels)), RUNS // 5
+        table, runs = pl.DataFrame(table.astype(np.uint16)).select(pl.all().cat.to(pl.Enum(levels))), RUNS // 5
     # A fresh shuffle of the target makes every column a fresh draw from the null.
     results = [im.rank(table, random.permutation(labels)).table for _ in range(runs)]
     p_values = np.concatenate([result["p_value"].to_numpy() for result in results])

@@ -132,3 +132,8 @@ def test_refusals():
         Variational(critic=torch.nn.Bilinear(1, 1, 1)).fit(X, Y)
     with pytest.raises(im.InputError, match="regressor"):
         barber_agakov(X, Y, GaussianNB())
+
+
+def test_copies_of_a_record_are_not_information():
+    x, y = np.random.default_rng(0).normal(size=(2, 500, 2)).repeat(10, axis=1)
+    assert im.mutual_information(x, y, estimator="variational") < 0.05

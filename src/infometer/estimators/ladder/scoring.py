@@ -6,7 +6,7 @@ from infometer.compiled import kernel
 from infometer.estimators.counting import AXIS, Tables, count_tables
 from infometer.estimators.ladder.chance import RECORD_SIZE
 from infometer.estimators.ladder.steps import LADDER_COLUMNS, LEVELS, MEMO_BITS
-from infometer.estimators.ladder.summary import BELIEF_STEEPNESS, SCORE, summarise
+from infometer.estimators.ladder.summary import BELIEF_STEEPNESS, HALF_BELIEVED, SCORE, summarise
 from infometer.estimators.ladder.tables import climb
 from infometer.estimators.significance import LEVEL
 
@@ -40,7 +40,7 @@ def score_tables(tables: Tables) -> np.ndarray:
 
 def belief(p_values: np.ndarray | float) -> np.ndarray | float:
     """The share of an estimate that is kept at these p-values."""
-    return 1.0 / (1.0 + (p_values / LEVEL) ** BELIEF_STEEPNESS)
+    return 1.0 / (1.0 + (p_values / HALF_BELIEVED) ** BELIEF_STEEPNESS)
 
 
 def confirmed(scores: np.ndarray, p_values: np.ndarray) -> np.ndarray:

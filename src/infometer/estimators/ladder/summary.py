@@ -32,9 +32,10 @@ from infometer.estimators.significance import LEVEL
 _DECAY_ONE_ORDERED = (0.2, 0.15, 0.63, 0.6)
 _DECAY_TWO_ORDERED = (0.0, 0.2, 0.85, 0.2)
 _STEEPEST_RATIO = 0.66
+_MOST_LABELS = 64
 
 _TREND_SHARE = 2.5  # Of the test's weight, beside 1 for each of the first levels.
-BELIEF_STEEPNESS = 2.5
+BELIEF_STEEPNESS, HALF_BELIEVED = 2.5, 0.025
 _AT_CEILING = 0.45  # Nats still gained by the last well-filled level, of the ln 2 that it could.
 
 # A little over 1.96, as the spread is itself estimated.
@@ -78,8 +79,8 @@ def _surprise(gain: float, variance: float) -> float:
 
 @inner
 def believed(surprise: float) -> float:
-    """Rises from 0 to 1 around p = 0.05, so that noise scores next to nothing yet keeps its order."""
-    return _logistic(BELIEF_STEEPNESS * (surprise + math.log(LEVEL)))
+    """Rises from 0 to 1 as p falls from 0.1 to 0.005, so that noise scores next to nothing yet keeps its order."""
+    return _logistic(BELIEF_STEEPNESS * (surprise + math.log(HALF_BELIEVED)))
 
 
 @inner
@@ -131,8 +132,8 @@ def _level_gain(sums: np.ndarray, rows: float) -> tuple[float, float, float]:
 
 
 @inner
-def _descend(ladder: np.ndarray, rows: float, both_ordered: bool) -> _Descent:
-    """Sum the ordered levels."""
+def _descend(ladder: np.ndarray, rows: float, both_ordered: bool, proof: float) -> _Descent:
+    """Sum the ordered levels. New structure needs `proof` nats of surprise for each level of its depth."""
     constant, by_gain, by_ratio, doubt = _DECAY_TWO_ORDERED if both_ordered else _DECAY_ONE_ORDERED
     total = noise = assumed = made_up = last = before = last_noise = last_weight = ratio = 0.0
     finest_seen, climbing = 0, False
@@ -151,7 +152,7 @@ def _descend(ladder: np.ndarray, rows: float, both_ordered: bool) -> _Descent:
             surprise = squared / 2.0
             if gain > expected and seen > 0.0:
                 surprise = _surprise(math.sqrt(squared * sums[VARIANCE]), sums[VARIANCE])
-            novelty = _logistic(surprise / 2.0 - level) * min(2.0 * seen, 1.0)
+            novelty = _logistic((surprise - proof * level) / 2.0) * min(2.0 * seen, 1.0)
             trust += (1.0 - trust) * novelty * squared / (squared + 0.3)
         step = expected + trust * (gain - expected)
         total += step
@@ -219,7 +220,10 @@ def summarise(
     rows = float(score["rows"])
     both_ordered, any_ordered = x_axis["ordered"] & y_axis["ordered"], x_axis["ordered"] | y_axis["ordered"]
     p_value = score["p_value"] = _p_value(ladder, rows, trend)
-    descent = _descend(ladder, rows, both_ordered)
+    # Numbers that take few values may well be labels, whose gains do not die away.
+    may_be_labels = x_axis["ordered"] and x_axis["unresolved"] == 0.0 and x_axis["bins"] <= _MOST_LABELS
+    may_be_labels |= y_axis["ordered"] and y_axis["unresolved"] == 0.0 and y_axis["bins"] <= _MOST_LABELS
+    descent = _descend(ladder, rows, both_ordered, 0.8 if may_be_labels else 2.0)
     total, root_noise = descent.total, 0.0
     if ladder[0, WEIGHT] > 0.0:
         gain, root_noise, _ = _level_gain(ladder[0], rows)

@@ -28,6 +28,7 @@ from infometer.parallel import single_blas_thread, thread_count
 if TYPE_CHECKING:
     from infometer.estimators.variational.settings import Variational
 
+_FEWEST_RECORDS = 200
 _TRAINING_SHARE, _STOPPING_SHARE = 0.6, 0.1
 # This near its ceiling, InfoNCE with the best critic already falls well short.
 _NEAR_CEILING_NATS = 2.0
@@ -92,11 +93,25 @@ def _columns(settings: Variational, sample: Sample, name: str) -> Floats:
     return inputs.plain(sample, name)
 
 
+def _parts(order: np.ndarray, edges: np.ndarray, x: Floats, y: Floats) -> list[np.ndarray]:
+    """Copies of a record stay in one part, or the critic would be tested on rows that it has seen."""
+    of_x, of_y = (
+        np.unique(side @ np.sqrt(np.arange(2.0, side.shape[1] + 2)), return_inverse=True)[1] for side in (x, y)
+    )
+    record = np.unique(of_x * len(x) + of_y, return_inverse=True)[1]
+    # Equal rows are no sign of copying where the values are few.
+    if not _FEWEST_RECORDS <= record.max() + 1 <= min(0.99 * len(x), 1.1 * max(of_x.max(), of_y.max())):
+        return np.split(order, edges)
+    shuffled = np.random.default_rng(order[0]).permutation(record.max() + 1)
+    part = np.searchsorted(edges / len(x), shuffled / len(shuffled), "right")[record[order]]
+    return [order[part == each] for each in range(3)]
+
+
 def _scored(settings: Variational, x: Floats, y: Floats, device: torch.device) -> _Scored:
     edges = np.rint(len(x) * np.cumsum([_TRAINING_SHARE, _STOPPING_SHARE])).astype(int)
     # A stream of its own, since users shuffle their data with the same small seeds.
     order = np.random.default_rng(np.random.SeedSequence(settings.seed).spawn(1)[0]).permutation(len(x))
-    training, stopping, held_out = np.split(order, edges)
+    training, stopping, held_out = _parts(order, edges, x, y)
     if settings.critic is None:
         start = canonical_start(x, y, training, stopping)
         critic = GaussianCritic(start, settings.hidden, Objective(settings.bound).best_offset)
