@@ -16,6 +16,10 @@ BENCHMARKS = (
     "compare",
     "clustering",
     "cluster_quality",
+    "streaming",
+    "databases",
+    "bounds",
+    "variational",
 )
 
 for name in sys.argv[1:] or BENCHMARKS:

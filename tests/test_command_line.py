@@ -120,3 +120,9 @@ def test_a_first_run_says_so_and_needs_no_writable_folder():
     done = run("rank", EXAMPLE, "-t", "diagnosis", env=os.environ | blocked)
     assert done.returncode == 0
     assert "compiling" in done.stderr
+
+
+def test_the_labels_file_is_never_overwritten(tmp_path):
+    (labels := tmp_path / "labels.csv").write_text("kept")
+    assert "also read" in run("rank", EXAMPLE, "-t", "y", "--labels", labels, "-o", labels).stderr
+    assert labels.read_text() == "kept"

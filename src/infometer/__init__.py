@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from infometer.api.samples import estimate_mutual_information as estimate_mutual_information
     from infometer.api.samples import mutual_information as mutual_information
     from infometer.api.samples import plot_dependence as plot_dependence
+    from infometer.api.sql import sql as sql
     from infometer.api.variational import Variational as Variational
     from infometer.api.variational import barber_agakov as barber_agakov
     from infometer.divergences.csiszar import FDivergence as FDivergence
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from infometer.jobs.report import report as report
     from infometer.jobs.select import select as select
     from infometer.jobs.suggest import suggest_divergence as suggest_divergence
+    from infometer.sources.databases.connection import database as database
 
 __version__ = "0.1.0"
 
@@ -68,6 +70,8 @@ _HOMES = {
     "report": "jobs.report",
     "Variational": "api.variational",
     "barber_agakov": "api.variational",
+    "sql": "api.sql",
+    "database": "sources.databases.connection",
     "rank": "jobs.rank",
     "select": "jobs.select",
     "associations": "jobs.associations",

@@ -22,11 +22,11 @@ def _last_change(folder: Path) -> float:
 
 
 class _PackageCache(FunctionCache):
-    """Numba's disk cache, but quicker to open, and stale when any file in or below the folder changes."""
+    """Numba's disk cache, but quicker to open, and stale when any file of the subpackage changes."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _last_change(Path(function.__code__.co_filename).parent)
+        self._cache_file._source_stamp = _last_change(Path(__file__).parent / function.__module__.split(".")[1])
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first load every implementation that it has, SciPy's linear algebra among

@@ -15,10 +15,11 @@ import pytest
 
 import infometer as im
 from infometer.sources.databases.coding import bin_code
-from infometer.sources.databases.connection import closing_sessions, database
+from infometer.sources.databases.connection import database
 from infometer.sources.databases.dialects import DIALECTS, table_named
 from infometer.sources.databases.queries import Rows
 from infometer.sources.opening import open_source
+from infometer.sources.sessions import closing_sessions
 from tests.servers import PASSWORD
 
 FRAME = pl.DataFrame({"x": [1, 2, 3, 4] * 5, "y": [0, 1] * 10})

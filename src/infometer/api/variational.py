@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +11,6 @@ from infometer.api.variables import Variables
 from infometer.errors import InputError
 from infometer.estimators.variational import results, settings
 from infometer.measures.units import nats_per_unit
-from infometer.render.progress import tracked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,9 +40,6 @@ class Variational(settings.Variational):
         known = variables.sample("given") if variables.names["given"] else None
         found = self.train(variables.sample("x"), variables.sample("y", few_are_classes=True), known, threads)
         return _in_unit(VariationalFit(**vars(found)), unit, "ceiling")
-
-    def track(self, rounds: Iterable[int], total: int, label: str) -> Iterable[int]:
-        return tracked(rounds, total, label)
 
 
 def barber_agakov(

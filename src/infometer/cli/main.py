@@ -16,7 +16,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
     from cyclopts import App, CycloptsError, Parameter
 
-    from infometer.cli import catalogue, cluster, compare, tables
+    from infometer.cli import catalogue, cluster, compare, sql, tables
     from infometer.cli.output import say
 
     app = App(
@@ -31,10 +31,12 @@ def run(arguments: Sequence[str]) -> int:
         tables.rank,
         tables.select,
         tables.associations,
+        tables.report,
         compare.compare,
         cluster.cluster,
         catalogue.divergence,
         catalogue.measures,
+        sql.sql,
     ):
         app.command(command)
     try:

@@ -152,3 +152,8 @@ def keywords(*groups: Any) -> dict[str, Any]:
     """The options that were set, as keywords for the library."""
     given = {each.name: getattr(group, each.name) for group in groups if group for each in fields(group)}
     return {name: value for name, value in given.items() if value is not None and value != ()}
+
+
+def files_read(data: Sequence[str], reading: FileOptions | None) -> list[str]:
+    """What no output may overwrite."""
+    return [*data, *([reading.labels] if reading and reading.labels else [])]

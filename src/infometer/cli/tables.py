@@ -12,10 +12,11 @@ from infometer.cli.options import (
     Files,
     Names,
     OutputOptions,
+    files_read,
     keywords,
     table_at,
 )
-from infometer.cli.output import deliver
+from infometer.cli.output import check_destination, deliver, say
 
 Target = Annotated[str, Parameter(alias="-t")]
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
@@ -54,7 +55,9 @@ def rank(
     """
     settings: dict[str, Any] = {"given": given, "per_class": per_class, "weights": weights, "estimator": estimator}
     deliver(
-        lambda: infometer.rank(table_at(data, database), target, **settings, **keywords(columns, reading)), data, output
+        lambda: infometer.rank(table_at(data, database), target, **settings, **keywords(columns, reading)),
+        files_read(data, reading),
+        output,
     )
 
 
@@ -88,7 +91,9 @@ def select(
     """
     settings = keywords(columns, reading)
     deliver(
-        lambda: infometer.select(table_at(data, database), target, k, criterion, force=force, **settings), data, output
+        lambda: infometer.select(table_at(data, database), target, k, criterion, force=force, **settings),
+        files_read(data, reading),
+        output,
     )
 
 
@@ -108,4 +113,41 @@ def associations(
     data
         A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, - for standard input, or a database's URL.
     """
-    deliver(lambda: infometer.associations(table_at(data, database), **keywords(columns, reading)), data, output)
+    deliver(
+        lambda: infometer.associations(table_at(data, database), **keywords(columns, reading)),
+        files_read(data, reading),
+        output,
+    )
+
+
+def report(
+    data: Files,
+    /,
+    *,
+    target: Target,
+    output: Annotated[str, Parameter(alias="-o")] = "report.html",
+    columns: ColumnOptions | None = None,
+    reading: FileOptions | None = None,
+    database: DatabaseOptions | None = None,
+) -> None:
+    """Write one self-contained page on what tells about a target.
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, Parquet, JSON Lines, xlsx or h5ad file, several, a glob, - for standard input, or a database's URL.
+    target
+        The column to explain.
+    output
+        The .html file to write.
+    """
+    from infometer.render.report import PAGE_SUFFIXES
+
+    def job() -> Any:
+        result = infometer.report(table_at(data, database), target, **keywords(columns, reading))
+        result.save(output)
+        return result
+
+    check_destination(output, PAGE_SUFFIXES, files_read(data, reading))
+    deliver(job, (), None)
+    say(f"Wrote {output}.")

@@ -20,6 +20,7 @@ from infometer.options import Options
 from infometer.render import associations as render
 from infometer.render.view import View, listed
 from infometer.sources.opening import open_source
+from infometer.sources.sessions import closing_sessions
 from infometer.sources.source import Columns, Source
 from infometer.sources.table import Table
 
@@ -66,6 +67,7 @@ class Associations(Result):
         return render.plot(self.share_matrix, self.columns, top, ax)
 
 
+@closing_sessions()
 def associations(data: Any, **options: Unpack[Options]) -> Associations:
     """The mutual information of every pair of columns, strongest first. Takes what `rank` takes."""
     source, names = open_source(data, options)

@@ -25,10 +25,10 @@ from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.jobs.suggest import Prepared, Suggestion, checked_count, prepare, suggestion_of
 from infometer.jobs.target import prepare_target
 from infometer.options import Options
+from infometer.progress import tracked
 from infometer.render import clustering, export
-from infometer.render.progress import tracked
 from infometer.render.view import View, counted
-from infometer.sources.databases.connection import closing_sessions
+from infometer.sources.sessions import closing_sessions
 from infometer.sources.storage import ColumnStorage
 from infometer.sources.sums.rule import NO_CLUSTER
 from infometer.sources.table import Table

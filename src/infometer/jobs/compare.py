@@ -19,9 +19,10 @@ from infometer.jobs.contrasts import Contrast, Contrasts, against_slices, contra
 from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.jobs.sides import Sides, slices_of, two_tables
 from infometer.options import Options, as_list
+from infometer.progress import tracked
 from infometer.render import comparison
-from infometer.render.progress import tracked
 from infometer.render.view import View
+from infometer.sources.sessions import closing_sessions
 from infometer.sources.source import Columns
 
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ def _panel(contrast: Contrast, row: dict[str, Any], names: tuple[str, str]) -> c
     return comparison.Panel(title, row["change"], names, shares[:, :-1], None, edges, time_type, smaller)
 
 
+@closing_sessions()
 def compare(
     reference: Any,
     current: Any = None,

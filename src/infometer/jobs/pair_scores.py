@@ -15,7 +15,7 @@ from infometer.estimators.panels.coded import RowCoded, count_log_count
 from infometer.estimators.significance import LEVEL, q_values
 from infometer.estimators.sparse import Scattered
 from infometer.parallel import thread_map
-from infometer.render.progress import tracked
+from infometer.progress import tracked
 from infometer.sources.coarse import Coarseness, CoarseTable, coarse_table
 from infometer.sources.source import Against, Columns, Source
 from infometer.sources.table import Table

@@ -19,10 +19,11 @@ from infometer.jobs import notes, scores
 from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.jobs.target import Target, prepare_target, share_of
 from infometer.options import Options
+from infometer.progress import tracked
 from infometer.render import ranking
-from infometer.render.progress import tracked
 from infometer.render.view import View
 from infometer.sources.opening import members, open_source
+from infometer.sources.sessions import closing_sessions
 from infometer.sources.source import Columns
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ class Ranking(Result):
         return plot_ranking(self.table, ranking.subject(self.target, self.given), top, ax)
 
 
+@closing_sessions()
 def rank(
     data: Any,
     target: Any,

@@ -22,6 +22,7 @@ from infometer.render import export
 from infometer.render import report as render
 from infometer.render.view import View
 from infometer.sources.opening import is_path, open_source
+from infometer.sources.sessions import closing_sessions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,6 +61,7 @@ class Report(Result):
             file.write(self.html.encode())
 
 
+@closing_sessions()
 def report(data: Any, target: Any, **options: Unpack[Options]) -> Report:
     """Rank the columns, choose a panel and map its redundancy, as one self-contained page.
 

@@ -22,11 +22,12 @@ from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.jobs.scores import counted_scores
 from infometer.jobs.target import Target, prepare_target, share_of
 from infometer.options import Names, Options, as_names
+from infometer.progress import tracked
 from infometer.render import selection
-from infometer.render.progress import tracked
 from infometer.render.view import View, counted
 from infometer.sources.coarse import CoarseTable
 from infometer.sources.opening import open_source
+from infometer.sources.sessions import closing_sessions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,6 +63,7 @@ class Selection(Result):
         return selection.plot(self.table.head(top), self.target, self.target_bits, ax)
 
 
+@closing_sessions()
 def select(
     data: Any,
     target: Any,

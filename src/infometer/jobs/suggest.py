@@ -18,8 +18,8 @@ from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.options import Options
 from infometer.render import clustering
 from infometer.render.view import View, listed
-from infometer.sources.databases.connection import closing_sessions
 from infometer.sources.opening import open_source
+from infometer.sources.sessions import closing_sessions
 from infometer.sources.source import Source
 from infometer.sources.sums.offers import summer_of
 from infometer.sources.table import Table

@@ -151,7 +151,7 @@ def _with_column(table: Source, role: str, given: Any, data: Any) -> tuple[Sourc
     return replace(table, storages=(*table.storages, extra)), name
 
 
-def _weighted(table: Table, name: str) -> Table:
+def weighted(table: Table, name: str) -> Table:
     column = table.column(name)
     if not isinstance(column, Numbers) or column.time_type is not None:
         raise InputError(f"The weights, {name!r}, must be numbers: how many times each row was seen.")
@@ -222,7 +222,7 @@ def open_source(data: Any, options: Options, **roles: Any) -> tuple[Source, dict
     if not names["columns"]:
         raise InputError("No columns are left to measure. Check the table, `columns` and `exclude`.")
     if weights is not None and isinstance(source, Table):
-        source = _weighted(source, names["weights"][0])
+        source = weighted(source, names["weights"][0])
     return source, names
 
 

@@ -1,7 +1,6 @@
 """The variational estimator as users see it. PyTorch loads on first use."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from numbers import Integral, Real
@@ -94,7 +93,3 @@ class Variational:
 
         common_length(x, y, given, needed=_FEWEST_ROWS, method="The variational estimator")
         return fit(self, x, y, given, threads)
-
-    def track(self, rounds: Iterable[int], total: int, label: str) -> Iterable[int]:
-        """Where `im.Variational` shows its progress bar; this layer prints nothing."""
-        return rounds

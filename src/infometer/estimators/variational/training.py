@@ -16,6 +16,7 @@ from infometer.errors import InputError
 from infometer.estimators.samples import Floats, Integers
 from infometer.estimators.variational.objectives import Objective
 from infometer.estimators.variational.results import History
+from infometer.progress import tracked
 
 if TYPE_CHECKING:
     from infometer.estimators.variational.settings import Variational
@@ -102,7 +103,7 @@ def train(
 
 def _tracked(settings: Variational) -> Iterable[int]:
     starts = range(0, settings.max_steps, _STEPS_PER_CHECK)
-    return settings.track(starts, len(starts), "Training the critic") if settings.progress else starts
+    return tracked(starts, len(starts), "Training the critic") if settings.progress else starts
 
 
 @torch.no_grad()

@@ -192,9 +192,9 @@ class ChunkSource(Source):
         storage = PolarsStorage(self.chunks.whole(purpose))
         table = Table((storage,), request.reading, request.drop_missing, request.threads, False, request.notes)
         if request.weights is not None:
-            from infometer.sources.opening import _weighted
+            from infometer.sources.opening import weighted
 
-            table = _weighted(table, request.weights)
+            table = weighted(table, request.weights)
         for name in self.required:
             table = table.where_present(name)
         return table

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import re
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from threading import RLock
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import unquote
@@ -17,6 +16,7 @@ from sqlglot import exp
 from infometer.errors import InputError
 from infometer.sources.databases.dialects import DIALECTS, Dialect, dialect_named, query_named, table_named
 from infometer.sources.databases.drivers import DRIVERS
+from infometer.sources.sessions import open_sessions
 
 if TYPE_CHECKING:
     from infometer.sources.source import Request, Source
@@ -28,16 +28,7 @@ _NO_TABLE = re.compile(
 )
 _LONGEST_CAUSE = 300
 
-_scope: ContextVar[ExitStack | None] = ContextVar("sessions", default=None)
 _borrowed: weakref.WeakValueDictionary[int, Session] = weakref.WeakValueDictionary()
-
-
-@contextmanager
-def closing_sessions() -> Iterator[None]:
-    """Around a job, or as its decorator: the sessions that it opens end with it, even if an error keeps them alive."""
-    with ExitStack() as stack:
-        stack.callback(_scope.reset, _scope.set(stack))
-        yield
 
 
 def _secrets(url: str) -> list[str]:
@@ -106,7 +97,7 @@ class Session:
             if earlier := _borrowed.get(id(location)):
                 earlier.close()
             _borrowed[id(location)] = self
-        if scope := _scope.get():
+        if scope := open_sessions.get():
             scope.callback(self.close)
         cleanup.callback(self._attempt(lambda: self._driver.begin(self._connection)))
 
