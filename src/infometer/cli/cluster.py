@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from infometer.cli.options import ColumnOptions, DatabaseOptions, FileOptions, Files, OutputOptions, keywords, table_at
+from infometer.cli.options import (
+    ColumnOptions,
+    DatabaseOptions,
+    FileOptions,
+    Files,
+    OutputOptions,
+    files_read,
+    keywords,
+    table_at,
+)
 from infometer.cli.output import check_destination, deliver
 from infometer.cli.tables import Flag
 from infometer.errors import InputError
@@ -64,7 +73,7 @@ def cluster(
     from infometer.jobs import cluster as job
 
     options = keywords(columns, reading)
-    inputs = [*data, *filter(None, [options.get("labels")])]
+    inputs = files_read(data, reading)
     if labels_output is not None:
         check_destination(labels_output, (*job.LABEL_SUFFIXES, ".sql"), inputs)
         if output and output.output and os.path.realpath(output.output) == os.path.realpath(labels_output):

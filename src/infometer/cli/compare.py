@@ -10,6 +10,7 @@ from infometer.cli.options import (
     FileOptions,
     Names,
     OutputOptions,
+    files_read,
     is_database_url,
     keywords,
     table_at,
@@ -88,7 +89,7 @@ def compare(
         raise InputError(f"--fail-above takes bits from 0 to 1, such as 0.02, not {fail_above:g}.")
     named = [_measure(name) for each in measures for name in each.split(",")]
     settings: dict[str, Any] = {"by": by, "baseline": baseline, "measures": named, "bins": bins}
-    inputs = [path for path in (reference, current) if path is not None]
+    inputs = files_read([path for path in (reference, current) if path is not None], reading)
     second = DatabaseOptions(table=current_table, query=current_query)
     sides = _sides(reference, current, database, second)
     result = deliver(
