@@ -15,6 +15,7 @@ from infometer.divergences.generators import BINOMIAL, BURG, ENTROPY, SQUARE
 
 _EM_STEPS = 25
 _BINS_OF_TOTALS = 16
+_MOST_CORRELATED = 500
 # Stop once a step gains this little log-likelihood in all; criteria that differ by less are ties anyway.
 _SMALL_GAIN = 0.3
 
@@ -87,10 +88,27 @@ def parameter_cost(rows: Rows, fitted: Fitted, sample: float) -> float:
     return (len(fitted.mixture.mixing) * each - 1 + has_scale(rows.generator)) * math.log(sample)
 
 
-def overdispersion(rows: Rows, fitted: Fitted) -> float:
-    """Pearson's ratio of the spread of counts within clusters to what their family allows."""
-    if has_scale(rows.generator):
+def _redundancy(rows: Rows, fitted: Fitted) -> float:
+    """How many times over the columns tell the same within clusters, where the family takes them to be independent."""
+    if rows.is_sparse or rows.width > _MOST_CORRELATED:
         return 1.0
+    sums, masses = rows.sums(fitted.labels, len(fitted.mixture.mixing))
+    residuals = (rows.values - (sums / np.maximum(masses, 1e-300)[:, None])[fitted.labels]) * np.sqrt(rows.masses)[
+        :, None
+    ]
+    lengths = np.linalg.norm(residuals, axis=0)
+    unit = residuals[:, lengths > 0] / lengths[lengths > 0]
+    columns, freedom = max(unit.shape[1], 1), max(len(rows) - len(masses), 1)
+    return max(float(np.square(unit.T @ unit).sum()) / columns - (columns - 1) / freedom, 1.0)
+
+
+def overdispersion(rows: Rows, fitted: Fitted) -> float:
+    """By how much the likelihood overstates the evidence.
+
+    For counts it is Pearson's ratio of their spread within clusters to what their family allows.
+    """
+    if has_scale(rows.generator):
+        return _redundancy(rows, fitted)
     clusters, ratio, cells = len(fitted.mixture.mixing), 0.0, 0.0
     for cluster in range(clusters):
         members = rows.take(np.flatnonzero((fitted.labels == cluster) & (rows.masses > 0)))
