@@ -135,3 +135,10 @@ def test_text_in_a_sqlite_number_column_is_never_a_number(sqlite):
     assert open_source(table, {})[0].joint(["x"]).columns[0].value_names() == ["1.0", "2.0", "abc"]
     joint = open_source(table, {"na_values": ["abc"]})[0].joint(["x"])
     assert (joint.columns[0].kind, joint.counts.tolist()) == ("numeric", [1, 2, 1])
+
+
+def test_a_panel_with_integers_beyond_doubles_is_that_of_small_ones(duckdb):
+    frame = SMALL.select("x", "z", code=pl.col("w") + 3 * (pl.col("y") == "yes"), y="y")
+    table = duckdb.create(frame.with_columns(pl.col("code") + 2**60))
+    for target in ("y", "code"):
+        assert_close(im.select(table, target, 2), im.select(frame, target, 2), "gain_bits", 0.002)

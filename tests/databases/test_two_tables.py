@@ -1,7 +1,9 @@
 import json
 from contextlib import closing
+from datetime import date
 
 import polars as pl
+import pytest
 
 import infometer as im
 from infometer.cli.main import run
@@ -38,3 +40,19 @@ def test_commands_take_urls(sqlite, capsys):
         assert json.loads(capsys.readouterr().out)["rows"][0]["p_value"] < 1e-6
     assert run(["rank", sqlite.url, "--target", "y"]) == 2
     assert "--table or --query" in capsys.readouterr().err
+
+
+def test_a_constant_is_the_same_in_memory_and_in_a_database(sqlite):
+    frame = pl.DataFrame({"whole": [7] * 50, "real": 2.5, "gaps": [3, None] * 25, "day": date(2020, 1, 1)})
+    table = sqlite.create(frame)
+    for pair in ((table, frame), (frame, table)):
+        assert im.compare(*pair).table["js_bits"].to_list() == pytest.approx([0] * 4, abs=1e-9)
+
+
+def test_integers_beyond_doubles_are_told_apart(engine):
+    small = pl.DataFrame({"y": [0, 1] * 100, "up": [0, 2, 1, 3] * 50, "down": [0, -2, None, -3] * 50})
+    frame = small.with_columns(pl.col("up") + 2**60, pl.col("down") - 2**62)
+    table = engine.create(frame)
+    assert_close(im.rank(table, "y"), im.rank(small, "y"), "mi_bits", 1e-9)
+    later, expected = (each.with_columns(pl.col("up") + 2) for each in (frame, small))
+    assert_close(im.compare(table, engine.create(later)), im.compare(small, expected), "js_bits", 1e-9)

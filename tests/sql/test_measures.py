@@ -191,3 +191,12 @@ def test_commands(engine, capfd):
     arguments = ["divergence", engine.url, "--table", table, "--samples", "a", "b", "-m", "tv", "--format", "csv"]
     assert main.run(arguments) == 0
     assert pl.read_csv(capfd.readouterr().out.encode())["value"][0] == pytest.approx(1 / 3)
+
+
+def test_a_url_as_the_dialect_gives_its_scheme_and_never_its_password():
+    assert sql("kl", dialect="postgresql://me:secret@127.0.0.1/db", table="t", **SHARED) == sql(
+        "kl", dialect="postgres", table="t", **SHARED
+    )
+    with pytest.raises(InputError, match="no dialect 'oracle'") as raised:
+        sql("kl", dialect="oracle://me:secret@127.0.0.1/db", table="t", **SHARED)
+    assert "secret" not in str(raised.value)

@@ -57,6 +57,8 @@ class _Side:
     def edges(self, time_type: np.dtype | None) -> np.ndarray:
         if self.columns.edges is None or not len(self.sizes):
             return np.zeros(0)
+        if len(self.sizes) == 1:  # A constant in memory has no edge.
+            return np.array([self.profile["lowest"]], np.float64) * self.scale_to(time_type)
         return self.columns.edges[self.index, : len(self.sizes)].astype(np.float64) * self.scale_to(time_type)
 
     @property
@@ -87,10 +89,17 @@ def _recounted(source: Source, coders: dict[str, Coder]) -> dict[str, np.ndarray
     return {name: side.sizes for name, side in _sides(recoded, list(coders)).items()} if coders else {}
 
 
+def _origins(source: Source) -> dict[str, int]:
+    """What a database subtracts from its largest integers."""
+    return getattr(source, "origins", {})
+
+
 def _is_ranked(source: Source, name: str) -> bool:
     """Integers beyond floats are described by their ranks, which two tables do not share."""
     if isinstance(source, ChunkSource):
         return source.coders([name])[0].wide_edges is not None
+    if name in _origins(source):
+        return True
     column = source.column(name) if isinstance(source, Table) else None
     is_whole = isinstance(column, Numbers) and column.values.dtype.kind in "iu"
     return is_whole and max(-int(column.values.min()), int(column.values.max())) > _EXACT_IN_FLOAT64  # type: ignore[union-attr]
@@ -140,6 +149,7 @@ class Paired(Source):
         self.sizes = np.array([first.rows, second.rows])
         self.rows, self.drop_missing = first.rows + second.rows, first.drop_missing
         self.type_changes: dict[str, str] = {}
+        self._aligned: dict[str, int] = {}
 
     def joint(self, names: Sequence[str]) -> Joint:
         if list(names) != [self.side]:
@@ -158,11 +168,22 @@ class Paired(Source):
         if not filled or filled[0].columns.edges is None:
             labels = sorted({label for side in filled for label in side.labels})
             return _levels(name, labels + [POOLED] * (not all(side.is_exact for side in filled)))
-        return None if any(_is_ranked(each, name) for each in self.sources) else _shared_grid(name, filled)
+        ranked = name not in self._aligned and any(_is_ranked(each, name) for each in self.sources)
+        return None if ranked else _shared_grid(name, filled)
+
+    def _align(self, names: Sequence[str]) -> None:
+        """Two databases measure a column from one origin."""
+        first, second = self.sources
+        if hasattr(first, "measured_from") and hasattr(second, "measured_from"):
+            for each in (first, second):
+                each.coders(names)  # type: ignore[attr-defined]
+            self._aligned = _origins(second) | _origins(first)
+            self.sources = first.measured_from(self._aligned), second.measured_from(self._aligned)
 
     def scan(
         self, names: Sequence[str], against: Against, work: Callable[[Columns, Tables], Outcome]
     ) -> Iterator[tuple[Columns, Outcome]]:
+        self._align(names)
         own = [_sides(source, names) for source in self.sources]
         shared = {name: self._shared(name, [each[name] for each in own]) for name in names}
         found = [self._counted(source, sides, shared) for source, sides in zip(self.sources, own, strict=True)]

@@ -10,7 +10,7 @@ import polars as pl
 from infometer.errors import InputError
 from infometer.estimators.counting import Tables, combinations
 from infometer.sources.chunks.coding import Coder
-from infometer.sources.databases import coding, profiling
+from infometer.sources.databases import coding, origins, profiling
 from infometer.sources.databases.connection import Session
 from infometer.sources.databases.fields import BATCH, Field, field_of, in_batches, sqlite_kinds
 from infometer.sources.databases.profiling import Profiled
@@ -38,6 +38,8 @@ class DatabaseSource(Source):
     profiled: dict[str, Profiled] = field(default_factory=dict)
     coarse: dict[str, Coder] = field(default_factory=dict)
     """The columns that are not counted on their own fine codes."""
+    origins: dict[str, int] = field(default_factory=dict)
+    """What is subtracted from a column before it is profiled and counted."""
     _counted: dict[str, np.ndarray] = field(default_factory=dict)
     """Joint counts, by their query."""
 
@@ -46,19 +48,45 @@ class DatabaseSource(Source):
             self.kinds.update(sqlite_kinds(self.session, batch, self.request))
         return {name: field_of(self.session.dialect, name, self.kinds[name], self.request) for name in names}
 
+    def _counted_fields(self, names: Sequence[str]) -> dict[str, Field]:
+        dialect, fields = self.session.dialect, self.fields(names)
+        return fields | {
+            name: origins.measured_from(dialect, name, own, self.origins[name])
+            for name, own in fields.items()
+            if name in self.origins and own.is_number and own.time_type is None
+        }
+
+    def _resolve(self, fields: dict[str, Field]) -> None:
+        """Give an origin to each of these columns in which that tells more values apart."""
+        lowest = origins.origins_of(self.session, self.used, fields)
+        moved = replace(self, origins=lowest)._counted_fields(list(fields))
+        for name, own in profiling.number_profiles(self.session, self.used, self.rows, moved).items():
+            if len(own.masses) > len(self.profiled[name].masses):
+                self.profiled[name], self.origins[name] = own, lowest[name]
+                self.notes.append(f"{name!r} is too large for doubles, so its values are shown less {lowest[name]}.")
+
+    def measured_from(self, given: dict[str, int]) -> "DatabaseSource":
+        """The same table, with these origins."""
+        kept = {name: own for name, own in self.profiled.items() if name not in given}
+        return replace(self, origins=self.origins | given, profiled=kept)
+
     def coders(self, names: Sequence[str]) -> list[Coder]:
         """Columns are profiled once, a batch in each scan."""
-        fields = self.fields([name for name in dict.fromkeys(names) if name not in self.profiled])
+        fields = self._counted_fields([name for name in dict.fromkeys(names) if name not in self.profiled])
         for batch in in_batches([name for name in fields if fields[name].is_number]):
             own = {name: fields[name] for name in batch}
             self.profiled.update(profiling.number_profiles(self.session, self.used, self.rows, own))
+            if large := [
+                name for name in batch if name not in self.origins and origins.may_be_rounded(self.profiled[name])
+            ]:
+                self._resolve(self.fields(large))
         for batch in in_batches([name for name in fields if not fields[name].is_number]):
             own, na_values = {name: fields[name] for name in batch}, self.request.reading.na_values
             self.profiled.update(profiling.level_profiles(self.session, self.used, own, self.encoding, na_values))
         return [self.coarse.get(name) or self.profiled[name].coder for name in names]
 
     def _code(self, name: str, blocks: int | None = None, offset: int = 0) -> str:
-        (coder,), own, dialect = self.coders([name]), self.fields([name])[name], self.session.dialect
+        (coder,), own, dialect = self.coders([name]), self._counted_fields([name])[name], self.session.dialect
         codes = coding.fine_codes(coder)
         if coder.fine.edges is None:
             return coding.level_code(dialect, own, self.profiled[name], coder, codes + offset, self.encoding)
@@ -174,7 +202,8 @@ class DatabaseSource(Source):
         return self.recoded({name: coder.coarsened(groups[name]) for name, coder in coders})
 
     def sample(self, names: Sequence[str], rows: int) -> pl.DataFrame:
-        fields, step = self.fields(list(dict.fromkeys(names))), max(self.rows / rows, 1)
+        """A column that has been profiled comes as it is counted, from its origin."""
+        fields, step = self._counted_fields(list(dict.fromkeys(names))), max(self.rows / rows, 1)
         most, columns = self.session.dialect.most_selected - 2, []
         for start in range(0, len(fields), most):
             batch = list(fields)[start : start + most]

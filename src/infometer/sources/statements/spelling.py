@@ -63,9 +63,10 @@ SPELLINGS = {
 
 
 def spelling_named(name: str) -> Spelling:
-    if str(name).lower() in ("spark", "sparksql", "databricks"):
+    name = str(name).partition(":")[0].partition("+")[0]  # Of a URL, only the scheme: the rest may hold a password.
+    if name.lower() in ("spark", "sparksql", "databricks"):
         return SPELLINGS["spark"]
     try:
-        return SPELLINGS[dialect_named(str(name)).name]
+        return SPELLINGS[dialect_named(name).name]
     except ValueError:
         raise unknown_name("dialect", name, SPELLINGS) from None
