@@ -142,3 +142,10 @@ def test_a_panel_with_integers_beyond_doubles_is_that_of_small_ones(duckdb):
     table = duckdb.create(frame.with_columns(pl.col("code") + 2**60))
     for target in ("y", "code"):
         assert_close(im.select(table, target, 2), im.select(frame, target, 2), "gain_bits", 0.002)
+
+
+def test_blocks_keep_the_tail_of_a_column_that_is_mostly_zero(duckdb):
+    random = np.random.default_rng(0)
+    x, noise = random.normal(size=(2, 140_000))
+    frame = pl.DataFrame({"y": x + noise, "rare": np.where(random.random(len(x)) < 0.97, 0, x)})
+    assert_close(im.rank(duckdb.create(frame), "y"), im.rank(frame, "y"), "mi_bits", 0.002)

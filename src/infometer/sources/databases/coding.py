@@ -16,8 +16,10 @@ def fine_codes(coder: Coder) -> np.ndarray:
 
 def thinned(masses: np.ndarray, blocks: int) -> np.ndarray:
     """Each bin as the first of its block, for about `blocks` equal ones. A heavy bin stays alone, as does missing."""
-    share = masses * blocks / masses.sum()
-    block, heavy = np.floor(np.cumsum(share) - share / 2), share >= 1
+    heavy = masses * blocks >= masses.sum()
+    light = masses * ~heavy  # They share the blocks that the heavy ones leave.
+    share = light * (blocks - heavy.sum()) / max(light.sum(), 1)
+    block = np.floor(np.cumsum(share) - share / 2)
     starts = np.append(True, (np.diff(block) > 0) | heavy[1:] | heavy[:-1])
     return np.append(np.maximum.accumulate(np.where(starts, np.arange(len(masses)), 0)), len(masses))
 
