@@ -151,5 +151,5 @@ def test_measurements_beside_one_hot_columns_are_not_shares():
 
 def test_copies_of_a_column_do_not_multiply_the_clusters():
     random = np.random.default_rng(0)
-    signals = random.normal(size=(600, 4)) + 8 * np.eye(4)[np.arange(600) % 3]
-    assert cluster(signals.repeat(8, axis=1) + 0.1 * random.normal(size=(600, 32))).table.height == 3
+    signals = random.normal(size=(600, 4)) + 8 * np.eye(4)[np.arange(600) % 4]
+    assert cluster(signals.repeat(8, axis=1) + 0.1 * random.normal(size=(600, 32))).table.height == 4

@@ -149,9 +149,13 @@ def test_clustering(saved):
 
 def test_compare_two_files(frame, saved):
     old, new = frame.select("y", "strong", "gaps").head(600).iter_slices(300)
-    expected = im.compare(old, new).table
-    assert_frame_equal(im.compare(saved(old), saved(new, "new.parquet")).table, expected)
-    assert_frame_equal(im.compare(saved(old), new).table, expected)
+    new = new.with_columns(pl.col("strong") + 2)
+    expected = dict(im.compare(old, new).table["column", "js_bits"].rows())
+    assert expected["strong"] > 0.1
+    for current in (saved(new, "new.parquet"), new):  # The shared edges are not those of the two tables joined.
+        assert dict(im.compare(saved(old), current).table["column", "js_bits"].rows()) == pytest.approx(
+            expected, abs=0.02
+        )
 
 
 def test_rows_that_do_not_fit_are_refused(path, monkeypatch):

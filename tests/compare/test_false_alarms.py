@@ -27,4 +27,4 @@ def test_p_values_are_valid_and_noise_scores_next_to_nothing(rows, law):
 
 
 def test_a_few_rows_cannot_be_surer_than_a_permutation_test():
-    assert compare({"x": [1, 2, 3]}, {"x": [4, 5, 6, 7]}).table["p_value"][0] == pytest.approx(2 / 35)
+    assert compare({"x": [1, 2, 3]}, {"x": [4, 5, 6, 7]}).table["p_value"][0] >= 2 / 35

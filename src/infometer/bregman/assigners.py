@@ -17,6 +17,7 @@ from infometer.parallel import thread_map
 _MOST_SPANS = 16
 _FEWEST_ROWS_IN_SPAN = 4096
 _ROWS_PER_CENTRE_FOR_BOUNDS = 16
+_ROWS_PER_CENTRE_FOR_CHEAP_BOUNDS = 100
 _MOST_CENTRES_FOR_BOUNDS = 2048
 _CYCLES_WORTH_THREADS = 1_500_000
 # A running sum that has shrunk this far below its peak is mostly rounding error.
@@ -79,7 +80,7 @@ class BoundedAssigner(PlainAssigner):
         self.reach = np.full((clusters * self.bounded,) * 2, -1.0)
         self.near = np.ones(self.reach.shape, bool)
         self.before: tuple | None = None
-        self.scored = len(rows)
+        self.scored, self.grouped, self.useless_steps = len(rows), False, 0
 
     def _curvature(self, planes: Planes) -> np.ndarray:
         """Roughly φ″ at each centre. Any positive numbers give valid bounds."""
@@ -91,6 +92,13 @@ class BoundedAssigner(PlainAssigner):
             found = (problem.generator.gradient(centres + step) - planes.slopes) / step
         return np.where((found > 1e-12) & (found < 1e12), found, 1.0)
 
+    def _resting(self) -> bool:
+        """With few rows to a centre, bounds that skip nothing cost as much as the scoring. They then sit out."""
+        costly = self.bounded and len(self.rows) < _ROWS_PER_CENTRE_FOR_CHEAP_BOUNDS * self.clusters
+        useless = costly and self.scored > 0.9 * len(self.rows) and not self.grouped
+        self.useless_steps = self.useless_steps + 1 if useless else 0
+        return self.useless_steps > 3 and self.useless_steps % 8 > 0
+
     def assign(self, planes: Planes) -> Tally:
         clusters, width, kind = self.clusters, self.rows.width, self.values.dtype
         # What all the scores share would only cost digits.
@@ -100,10 +108,12 @@ class BoundedAssigner(PlainAssigner):
         curvature = self._curvature(planes)
         now = tuple(map(np.ascontiguousarray, (planes.centres, planes.slopes, planes.offsets, curvature)))
         blocks = float(self.blocks)
-        if self.bounded and self.before is not None:
+        if self._resting():
+            self.drift[:, LOSS], self.reach[:], self.near[:] = np.inf, -1.0, True
+        elif self.bounded and self.before is not None:
             kept = self.reach, self.near, self.drift, self.wanted
             blocks = review(now, self.before, self.widest.max(0), self.lanes, *kept) / clusters
-        grouped = blocks < 0.7 * min(self.blocks, 64)
+        grouped = self.grouped = blocks < 0.7 * min(self.blocks, 64)
         packed = self.slopes, self.offsets, now[0].astype(kind, copy=False), now[3].astype(kind, copy=False)
         shared = self.values, self.masses, (self.labels, self.margins, self.radii), packed, self.drift, self.wanted
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from infometer.bregman.hard import merged
 from infometer.bregman.likelihood import (
@@ -18,7 +18,7 @@ from infometer.bregman.likelihood import (
     quick_mixture,
     rounding_blur,
 )
-from infometer.bregman.mixture import refine
+from infometer.bregman.mixture import has_scale, refine
 from infometer.bregman.problem import problem_of
 from infometer.bregman.profile import spans
 from infometer.bregman.rows import BLOCK_CELLS, Names, Rows, Space, dense, rows_to_fit
@@ -191,17 +191,23 @@ def compare_counts(rows: Rows, whole: bool, seed: int = 0, most: int = MOST_CLUS
     every = merged(rows)
     sample = every.sample(_ROWS_FOR_K, np.random.default_rng(seed))
     size, blur = _sample_size(sample, every), rounding_blur(sample) if whole else 0.0
-    fits: dict[int, tuple[float, float, float]] = {}
+    fits: dict[int, tuple[float, float, float, float]] = {}
 
     def criteria() -> dict[int, float]:
         excess = min(each[2] for each in fits.values())
         # Amounts in arbitrary units are not counts: their spread is all that says how precise they are.
         excess = max(excess, 1.0) if whole else excess
-        return {count: cost - 2 * size * fit / excess for count, (fit, cost, _) in fits.items()}
+        # Repeated columns overstate the fit, but not what it costs to name each row's cluster.
+        naming = (1 - 1 / excess) * has_scale(sample.generator)
+        return {
+            count: cost - 2 * size * (fit / excess - naming * entropy)
+            for count, (fit, cost, _, entropy) in fits.items()
+        }
 
     for count in range(1, max(1, min(most, int(size) // 3, len(sample))) + 1):
         fitted = quick_mixture(sample, count, seed, blur, 3)
-        fits[count] = fitted.mixture.fit, parameter_cost(sample, fitted, size), overdispersion(sample, fitted)
+        cost, entropy = parameter_cost(sample, fitted, size), special.entr(fitted.mixture.mixing).sum()
+        fits[count] = fitted.mixture.fit, cost, overdispersion(sample, fitted), entropy
         scores = criteria()
         if count - min(scores, key=scores.__getitem__) >= 3:
             break

@@ -15,7 +15,7 @@ from infometer.jobs.associations import Associations, associate_columns
 from infometer.jobs.profiles import coarse_joint, profiles_of, target_grouping
 from infometer.jobs.rank import Ranking, rank_columns
 from infometer.jobs.result import ROWS_SHOWN, Result
-from infometer.jobs.select import Selection, select_columns
+from infometer.jobs.select import Selection, refuse_dropping, select_columns
 from infometer.jobs.target import Target, prepare_target
 from infometer.options import Options, as_list
 from infometer.render import export
@@ -67,6 +67,7 @@ def report(data: Any, target: Any, **options: Unpack[Options]) -> Report:
 
     Takes what `rank` takes. `result.save("report.html")` writes the page.
     """
+    refuse_dropping(options)
     source, names = open_source(data, options, target=[target])
     prepared = prepare_target(source, names["target"][0])
     ranking = rank_columns(prepared, names["columns"], [])
@@ -104,7 +105,7 @@ def _diagram(target: Target, names: list[str]) -> Figure | None:
 
 def _command(data: Any, target: Any, options: Options) -> str:
     """What reproduces the report: a shell command if the table has a name, and otherwise a Python call."""
-    given = {name: value for name, value in options.items() if value is not None and name != "threads"}
+    given = {name: value for name, value in options.items() if value is not None and name not in ("threads", "missing")}
     if not (is_path(data) and isinstance(target, str) and is_path(given.get("labels", ""))):
         shown = {
             name: "labels" if name == "labels" and not is_path(value) else repr(value) for name, value in given.items()

@@ -94,12 +94,16 @@ def select(
     source, names = open_source(data, options, target=[target], force=forced)
     if names["target"][0] in forced:
         raise InputError(f"{names['target'][0]!r} cannot be both the target and forced into the panel.")
+    refuse_dropping(options)
+    return select_columns(prepare_target(source, names["target"][0]), names["columns"], k, rule, forced)
+
+
+def refuse_dropping(options: Options) -> None:
     if options.get("missing") == "drop":
         raise InputError(
             'A panel is judged on the same rows for every column, so missing="drop" does not apply. '
             "Keep missing as a value, or remove those rows first."
         )
-    return select_columns(prepare_target(source, names["target"][0]), names["columns"], k, rule, forced)
 
 
 def checked_criterion(criterion: str | None) -> str:

@@ -51,7 +51,9 @@ def _matches(name: str) -> list[str]:
     if name == "-" or os.path.exists(name):
         return [name]
     if "://" in name:
-        raise InputError("That is a URL, and only local files are read. Download the file first.")
+        raise InputError(
+            "That is a URL, and only local files are read. Download the file, or for a database use im.database(url)."
+        )
     path = name if "\0" in name else os.path.expanduser(name)
     if os.path.exists(path):
         return [path]
