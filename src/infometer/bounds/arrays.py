@@ -109,7 +109,7 @@ def constant(array: Array) -> Array:
 
 def mean(array: Array) -> Array:
     """Over the last axis, dividing first so that the sum cannot overflow."""
-    return namespace(array).sum(array / array.shape[-1], axis=-1)
+    return (array / array.shape[-1]).sum(-1)
 
 
 def log_sum_exp(array: Array) -> Array:
@@ -123,15 +123,6 @@ def log_sum_exp(array: Array) -> Array:
     top = xp.where(xp.isfinite(top), top, 0.0)
     with np.errstate(divide="ignore", over="ignore"):
         return xp.log(xp.sum(xp.exp(array - top), axis=-1)) + top[..., 0]
-
-
-def log_softmax(array: Array) -> Array:
-    """Over the last axis."""
-    if is_torch(array):
-        return array.log_softmax(-1)
-    shifted = array - constant(namespace(array).max(array, axis=-1, keepdims=True))
-    xp = namespace(array)
-    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=-1, keepdims=True))
 
 
 def softplus(array: Array) -> Array:

@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 from infometer.bounds import arrays
-from infometer.bounds.arrays import Array, constant, log_softmax, log_sum_exp, mean, softplus
+from infometer.bounds.arrays import Array, constant, log_sum_exp, mean, softplus
 from infometer.bounds.scores import Scores
 from infometer.errors import InputError, unknown_name
 
@@ -34,7 +34,13 @@ def lower_bound_info_nce(
     It has little noise, and never exceeds ln M. The best critic is r plus any function of x.
     """
     scores = Scores(logu, joint_sample_mask, validate_args)
-    return scores.result(mean(scores.positives(log_softmax(scores.values))) + math.log(scores.columns))
+    if arrays.is_torch(scores.values):  # Its fused kernel is twice as fast as the parts.
+        terms = scores.positives(scores.values.log_softmax(-1))
+    else:  # The largest score is taken off first, or a large one would cost the difference its digits.
+        top = constant(scores.xp.max(scores.values, axis=-1))
+        sums = scores.xp.sum(scores.xp.exp(scores.values - top[..., None]), axis=-1)
+        terms = (scores.positives() - top) - scores.xp.log(sums)
+    return scores.result(mean(terms) + math.log(scores.columns))
 
 
 def lower_bound_nguyen_wainwright_jordan(

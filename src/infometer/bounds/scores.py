@@ -59,15 +59,20 @@ class Scores:
         """Each row's entry for its jointly drawn pair, from the scores or a matrix of their shape."""
         xp, matrix = self.xp, self.values if matrix is None else matrix
         if self._mask is None:
-            return xp.linalg.diagonal(matrix)
+            return matrix.diagonal(0, -2, -1)
         return xp.where(self._misfits, math.nan, xp.sum(xp.where(self._mask, matrix, 0.0), axis=-1))
 
     def negatives(self, matrix: Array = None) -> Array:
         """The matrix with −∞ at the jointly drawn pairs, which so drop out of sums of exponentials."""
-        mask = self._mask
+        mask, matrix = self._mask, self.values if matrix is None else matrix
+        if mask is None and arrays.is_torch(matrix) and not arrays.is_compiling_torch():
+            # No gradient comes back to −∞, so the backward pass needs no mask either.
+            copy = matrix.clone()
+            copy.detach().diagonal(0, -2, -1).fill_(-math.inf)
+            return copy
         if mask is None:
             mask = self.xp.eye(self.rows, self.columns, dtype=self.xp.bool, device=arrays.device(self.values))
-        return self.xp.where(mask, -math.inf, self.values if matrix is None else matrix)
+        return self.xp.where(mask, -math.inf, matrix)
 
     def row_log_means(self) -> Array:
         """ln mean exp over the negatives of each row."""
