@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully suppo
 def spark(tmp_path_factory):
     found = importlib.util.find_spec("pyspark")
     if absent := "PySpark" if not found else "" if shutil.which("java") or os.getenv("JAVA_HOME") else "Java":
-        (pytest.fail if os.getenv("CI") == "true" else pytest.skip)(f"{absent} is not installed")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{absent} is not installed")
     from pyspark.sql import SparkSession
 
     # Workers keep their logs under the Spark folder, so they get a folder of links to it.

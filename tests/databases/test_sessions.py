@@ -1,5 +1,6 @@
 """What goes wrong around a query, and T-SQL, which only a parser sees."""
 
+import os
 import re
 import signal
 import subprocess
@@ -129,6 +130,6 @@ def test_tsql_parses_and_keeps_to_its_limits(tmp_path):
     assert "COUNT(*)" not in queries[-1] and "[Physics].[a.b]]c]" in text and "VARBINARY" in labels
     parser = Path(sys.executable).with_name("maxdop")
     if not parser.exists():
-        pytest.skip("maxdop, which holds Microsoft's T-SQL parser, is not installed")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("maxdop, which holds the T-SQL parser, is not installed")
     (tmp_path / "queries.sql").write_text(text)
     assert subprocess.run([parser, tmp_path / "queries.sql"], capture_output=True).returncode == 0

@@ -118,11 +118,11 @@ class Search:
                 complete = self.folded[columns[self.terms_folded[columns] == chosen]]
                 bar = complete.max(initial=-np.inf) - 10.0**-_DIGITS
                 pending = pending[self.folded[pending] >= bar]
-                todo, batch = pending[np.argsort(-self.folded[pending], kind="stable")[:batch]], 8 * batch
+                due, batch = pending[np.argsort(-self.folded[pending], kind="stable")[:batch]], 8 * batch
             else:
-                todo, bar = pending, -np.inf
-            for index in range(self.terms_folded[todo].min(initial=chosen), chosen):
-                self._fold(index, todo[(self.terms_folded[todo] == index) & (self.folded[todo] >= bar)])
+                due, bar = pending, -np.inf
+            for index in range(self.terms_folded[due].min(initial=chosen), chosen):
+                self._fold(index, due[(self.terms_folded[due] == index) & (self.folded[due] >= bar)])
         return self.rule.finish(self.folded[columns], self.relevance[columns], chosen)
 
     def _blended(self, columns: np.ndarray) -> np.ndarray:
