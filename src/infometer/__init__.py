@@ -4,6 +4,7 @@ Names load on first use, so importing this package costs next to nothing.
 """
 
 from importlib import import_module
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from infometer.errors import InputError as InputError
@@ -76,6 +77,7 @@ _HOMES = {
     "select": "jobs.select",
     "associations": "jobs.associations",
 }
+_BUILT_ON_POLARS = ("jobs.", "api.sample", "api.catalogue")
 __all__ = ["InputError", *_HOMES]
 
 
@@ -83,8 +85,13 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'infometer' has no attribute {name!r}")
     home = import_module(f"infometer.{_HOMES[name]}")
-    found = globals()[name] = getattr(home, name, home)
-    return found
+    found = getattr(home, name, home)
+    if isinstance(found, FunctionType):
+        from infometer.forks import fork_safe
+
+        found = fork_safe(found, always_uses_polars=_HOMES[name].startswith(_BUILT_ON_POLARS))
+        found.__module__ = __name__
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

@@ -9,10 +9,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from importlib import import_module
 from numbers import Integral
-from threading import Lock
-from typing import TypeVar
+from threading import Lock, Thread
+from typing import Any, TypeVar
 
 from infometer.errors import InputError
 
@@ -20,6 +20,8 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _SECONDS_BETWEEN_LOOKS = 0.2
+_SECONDS_FOR_TRIAL = 1.0
+_FORKED_WITHOUT_EXEC = 0x40
 
 
 def thread_count(threads: int | None) -> int:
@@ -66,13 +68,15 @@ class Crew:
 
 class _BlasTurns:
     def __init__(self) -> None:
-        from threadpoolctl import ThreadpoolController
-
-        self._controller, self._lock, self._users = ThreadpoolController(), Lock(), 0
+        self._controller: Any = None
+        self._lock, self._users = Lock(), 0
 
     @contextmanager
     def single(self) -> Iterator[None]:
+        from threadpoolctl import ThreadpoolController
+
         with self._lock:
+            self._controller = self._controller or ThreadpoolController()
             if not self._users:
                 self._limit = self._controller.limit(limits=1, user_api="blas")
             self._users += 1
@@ -85,31 +89,62 @@ class _BlasTurns:
                     self._limit.restore_original_limits()
 
 
-_blas = cache(_BlasTurns)
+_blas = _BlasTurns()
 
 
 def single_blas_thread() -> AbstractContextManager[None]:
     """Hold BLAS to one thread while any caller is at work, since our own threads already fill the cores."""
-    return _blas().single()
+    return _blas.single()
+
+
+class ForkedError(InputError):
+    @classmethod
+    def because(cls, cause: object) -> "ForkedError":
+        return cls(
+            "This process was forked from one that had used Polars, which hangs there, and this call cannot be "
+            f'moved to another ({cause}). Start workers with multiprocessing.get_context("spawn") or with joblib, '
+            "or use threads."
+        )
+
+
+def _is_forked() -> bool:
+    """Linux knows even of a fork that came before this module was imported."""
+    try:
+        with open("/proc/self/stat", "rb") as status:
+            return bool(int(status.read().rpartition(b")")[2].split()[6]) & _FORKED_WITHOUT_EXEC)
+    except OSError:
+        return False
+
+
+def _try_polars() -> None:
+    import polars as pl
+
+    pl.read_csv(b"a\n2\n1\n").sort("a")  # This needs each of its pools of threads.
 
 
 class _PolarsThreads:
-    """Polars's threads do not survive `fork`, after which its next query would wait for ever."""
+    """Polars's threads do not survive `fork`. If the parent had started them, a query waits for ever."""
 
-    started = lost = False
+    def __init__(self, forked: bool) -> None:
+        self._lock = Lock()
+        self._trial = Thread(target=_try_polars, daemon=True) if forked else None
+
+    def are_lost(self) -> bool:
+        """Polars does not say whether its threads were started, so a forked process tries a query, once."""
+        if self._trial is None:
+            return False
+        with self._lock:
+            if self._trial.ident is None:
+                import_module("polars")
+                self._trial.start()
+                self._trial.join(_SECONDS_FOR_TRIAL)
+        return self._trial.is_alive()
 
     def needed(self) -> None:
-        if self.lost:
-            raise InputError(
-                "This process was forked from one that had used Polars, which hangs there. Start workers with "
-                'multiprocessing.get_context("spawn") or with joblib, or use threads.'
-            )
-        self.started = True
-
-    def forked(self) -> None:
-        self.lost = self.started
+        if self.are_lost():
+            raise ForkedError.because("it did not come through one of infometer's own functions")
 
 
-polars_threads = _PolarsThreads()
+polars_threads = _PolarsThreads(_is_forked())
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=polars_threads.forked)
+    os.register_at_fork(after_in_child=lambda: _PolarsThreads.__init__(polars_threads, forked=True))

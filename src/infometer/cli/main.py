@@ -9,7 +9,8 @@ from contextlib import suppress
 from infometer import __version__
 from infometer.errors import InputError
 
-_BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+_FAILED, _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+_SHOW_TRACEBACK = "INFOMETER_TRACEBACK"
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -48,9 +49,25 @@ def run(arguments: Sequence[str]) -> int:
     return _BAD_INPUT
 
 
+def _report(error: BaseException) -> None:
+    """One line for what nothing else has explained."""
+    from infometer.cli.output import say
+
+    if os.environ.get(_SHOW_TRACEBACK):
+        sys.excepthook(type(error), error, error.__traceback__)
+    elif isinstance(error, OSError):  # Such as a full disk.
+        say(f"Error: {error}.")
+    else:
+        cause = f"{type(error).__name__}: {str(error)[:300]}"
+        say(f"Error: infometer failed unexpectedly ({cause}). To see where, set {_SHOW_TRACEBACK}=1.")
+
+
 def main() -> None:
     # Collecting garbage among freshly imported modules is a tenth of a short run.
     gc.set_threshold(500_000)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed by the caller.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         status = run(sys.argv[1:])
@@ -59,6 +76,12 @@ def main() -> None:
         status = _INTERRUPTED
     except BrokenPipeError:
         status = _PIPE_CLOSED
+    except SystemExit:
+        raise
+    except BaseException as error:  # A panic in Polars is no Exception.
+        status = _FAILED
+        with suppress(OSError):
+            _report(error)
     with suppress(OSError):
         sys.stderr.flush()
     # Neither wait for worker threads nor spend a fifth of a second taking modules apart.

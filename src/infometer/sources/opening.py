@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from infometer.errors import InputError, unknown_name
+from infometer.limits import check_columns
 from infometer.options import Options, as_list, as_names
 from infometer.parallel import polars_threads, thread_count
 from infometer.sources import single_cell
@@ -65,6 +66,7 @@ def storage_of(data: Any) -> Storage:
         if array.dtype.names:
             return ColumnStorage({name: array[name] for name in array.dtype.names})
         if array.ndim == 2:
+            check_columns(array.shape[1])
             return ArrayStorage(array)
         raise InputError(f"data must have rows and columns, but its shape is {array.shape}.")
     raise InputError(

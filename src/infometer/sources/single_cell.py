@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from infometer.errors import InputError, unknown_name
+from infometer.limits import check_columns, check_memory
 from infometer.sources.files.options import option
 from infometer.sources.sparse import SparseStorage, is_sparse
 from infometer.sources.storage import ArrayStorage, PandasStorage, PolarsStorage, Storage
@@ -20,6 +21,16 @@ def is_anndata(data: object) -> bool:
     return hasattr(data, "obs") and hasattr(data, "var_names")
 
 
+def _unpacked_bytes(path: str | os.PathLike[str]) -> int:
+    """HDF5 stores nothing for chunks that were never written, so a small file can declare any size."""
+    import h5py
+
+    sizes: list[int] = []
+    with h5py.File(path, "r") as file:
+        file.visititems(lambda _, item: sizes.append(item.nbytes if getattr(item, "shape", None) else 0))
+    return sum(sizes)
+
+
 def read_h5ad(path: str | os.PathLike[str]) -> Any:
     try:
         import anndata
@@ -28,9 +39,10 @@ def read_h5ad(path: str | os.PathLike[str]) -> Any:
     if not os.path.isfile(path):
         raise InputError(f"{os.fspath(path)}: There is no such file.")
     try:
+        check_memory(_unpacked_bytes(path), os.fspath(path), "Save fewer cells, genes or layers.")
         with warnings.catch_warnings(action="ignore"):  # About older layouts, which it reads all the same.
             return anndata.read_h5ad(path)
-    except MemoryError:
+    except (MemoryError, InputError):
         raise
     except Exception as error:  # HDF5 and anndata raise many kinds for a damaged file.
         raise InputError(f"{os.fspath(path)}: It cannot be read as AnnData ({error}).") from None
@@ -74,10 +86,12 @@ def from_anndata(data: Any, layer: str | None, notes: list[str]) -> list[Storage
 
 def transposed(frame: pl.DataFrame, notes: list[str]) -> list[Storage]:
     """A table with a row for each gene, named in its first column, as one with a column for each."""
+    check_columns(frame.height)
     cells = [name for name, dtype in list(frame.schema.items())[1:] if dtype.is_numeric()]
     if frame.dtypes[0].is_float() or not cells:
         raise InputError("To be transposed, a table needs names in its first column and numbers in the others.")
-    if others := [name for name in frame.columns[1:] if name not in set(cells)]:
+    numeric = set(cells)
+    if others := [name for name in frame.columns[1:] if name not in numeric]:
         notes.append(f"Columns that are not numbers were left out before transposing: {_examples(others)}.")
     genes = _unique(frame.to_series().cast(pl.String).fill_null("unnamed").to_list(), notes)
     return [ArrayStorage(frame[cells].to_numpy(order="c").T, genes), PolarsStorage(pl.DataFrame({ROW_NAME: cells}))]

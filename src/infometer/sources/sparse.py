@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from infometer.errors import InputError
+from infometer.limits import check_columns, check_memory
 from infometer.sources.storage import Storage, as_slice
 from infometer.sources.values import Column, Numbers
 
@@ -19,8 +20,10 @@ class SparseStorage(Storage):
     def __init__(self, matrix: Any, names: list[str] | None = None) -> None:
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
             raise InputError(f"A sparse table needs rows and columns of real numbers, not {matrix!r}.")
-        self.matrix = matrix if matrix.format in ("csr", "csc") else matrix.tocsc()
         self.rows, columns = matrix.shape
+        check_columns(columns)
+        check_memory(8 * self.rows, f"One column of a sparse table of {self.rows:,} rows", "Pass fewer rows.")
+        self.matrix = matrix if matrix.format in ("csr", "csc") else matrix.tocsc()
         self.names = names or [f"x{position}" for position in range(columns)]
         self.number_types = ["sparse"] * columns
 

@@ -33,6 +33,10 @@ class Content:
         with self.open() as stream:
             return stream.read(size)
 
+    @property
+    def size(self) -> int:
+        return len(self.source) if isinstance(self.source, bytes) else os.path.getsize(self.source)
+
     def last_bytes(self, size: int) -> bytes:
         with self.open() as stream:
             stream.seek(max(0, stream.seek(0, os.SEEK_END) - size))
@@ -119,10 +123,14 @@ def _gunzip(content: Content) -> Content:
         raise damaged("gzip", error) from None
 
 
+def is_runaway(unpacked: int, packed: int) -> bool:
+    return unpacked > max(RATIO_APPLIES_FROM_BYTES, MAX_UNPACKED_RATIO * packed)
+
+
 def check_unpacked_size(unpacked: int, packed: int) -> None:
     if unpacked > MAX_UNPACKED_BYTES:
         limit = f"{MAX_UNPACKED_BYTES / 2**30:g} GiB"
-    elif unpacked > max(RATIO_APPLIES_FROM_BYTES, MAX_UNPACKED_RATIO * packed):
+    elif is_runaway(unpacked, packed):
         limit = f"{MAX_UNPACKED_RATIO} times its size"
     else:
         return

@@ -3,6 +3,7 @@
 import polars as pl
 
 from infometer.errors import InputError
+from infometer.limits import check_columns, check_memory
 from infometer.sources.files.content import Content, damaged
 from infometer.sources.files.decoding import as_utf8, is_plain
 from infometer.sources.files.delimited import read_delimited
@@ -11,6 +12,13 @@ from infometer.sources.files.raw import RawTable
 from infometer.sources.files.spellings import COMMENT_MARKS
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_VALUE_BYTES: dict[object, float] = {
+    **dict.fromkeys((pl.Null, pl.Boolean), 1 / 8),
+    **dict.fromkeys((pl.Int8, pl.UInt8, pl.Enum, pl.Categorical), 1),
+    **dict.fromkeys((pl.Int16, pl.UInt16, pl.Float16), 2),
+    **dict.fromkeys((pl.Int64, pl.UInt64, pl.Float64, pl.Datetime, pl.Duration, pl.Time, pl.List), 8),
+    **dict.fromkeys((pl.String, pl.Binary, pl.Decimal), 16),
+}
 _NOT_READ = {
     b"%PDF-": "a PDF document",
     b"\x89PNG": "an image",
@@ -39,7 +47,16 @@ def is_parquet(content: Content) -> bool:
 
 def read_parquet(content: Content) -> RawTable:
     try:
-        return RawTable(pl.read_parquet(content.source, glob=False, hive_partitioning=False))
+        scan = pl.scan_parquet(content.source, glob=False, hive_partitioning=False)
+        types, rows = scan.collect_schema().dtypes(), scan.select(pl.len()).collect().item()
+        check_columns(len(types), in_file=True)
+        # Runs of one value pack into nothing, so the file's size says little.
+        check_memory(
+            rows * sum(_VALUE_BYTES.get(dtype.base_type(), 4) for dtype in types),
+            f"Its {rows:,} rows and {len(types):,} columns",
+            "Save fewer rows or columns.",
+        )
+        return RawTable(scan.collect())
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise damaged("Parquet", error) from None
 

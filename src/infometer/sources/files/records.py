@@ -4,14 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from infometer.errors import InputError
+from infometer.limits import check_columns
 from infometer.sources.files.content import Content
 from infometer.sources.files.layout import SAMPLE_ROWS, Row, usual_width
-from infometer.sources.files.options import ReadOptions
+from infometer.sources.files.options import ReadOptions, option
 from infometer.sources.files.spellings import is_value
 
 # In order of preference: commas also turn up inside numbers and prose.
@@ -20,6 +21,7 @@ NO_SEPARATOR = "\x1f"
 _SAMPLE_CHARACTERS = 1 << 17
 _FEWEST_SAMPLE_ROWS = 12
 _LONGEST_FIELD = 2**31 - 1
+MOST_LINE_CHARACTERS = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,10 @@ class Sample:
     """Whether the text has something that Polars would misread."""
 
 
-@contextmanager
-def text_lines(content: Content) -> Iterator[Iterator[str]]:
-    usual_limit = csv.field_size_limit(_LONGEST_FIELD)
-    try:
-        with io.TextIOWrapper(content.open(), encoding="utf-8-sig", newline="\n") as stream:
-            yield stream
-    finally:
-        csv.field_size_limit(usual_limit)
+def text_lines(content: Content) -> io.TextIOWrapper:
+    # The limit is the whole process's, so putting it back would fail a thread that is still reading.
+    csv.field_size_limit(_LONGEST_FIELD)
+    return io.TextIOWrapper(content.open(), encoding="utf-8-sig", newline="\n")
 
 
 def records(text: Iterable[str], separator: str, lines_above: int) -> Iterator[Row]:
@@ -72,12 +70,29 @@ class _UnclosedQuote(InputError):
     pass
 
 
+def _check_long_line(line: str, number: int, separator: str | None) -> None:
+    """Split into cells, a line takes many times its size."""
+    if len(line) > MOST_LINE_CHARACTERS:
+        raise InputError(
+            f"Line {number} is longer than the limit of {MOST_LINE_CHARACTERS:,} characters. "
+            f"Put each row on a line of its own, or give {option('skip_rows')} if it is above the table."
+        )
+    unquoted = re.sub('"[^"]*"', "x", line)
+    separators = max(map(unquoted.count, separator or _SEPARATORS))
+    if separator == " " or not (separator or separators):
+        separators = re.subn(" +", "", unquoted.strip())[1]
+    check_columns(separators + 1, in_file=True)
+
+
 def take_sample(content: Content, options: ReadOptions) -> Sample:
     lines_above = options.skip_rows or 0
     head: list[str] = []
     with text_lines(content) as text:
         rows = characters = 0
-        for line in islice(text, min(lines_above, 2**62), None):
+        skipped = sum(1 for _ in islice(text, min(lines_above, 2**62)))
+        for number, line in enumerate(iter(partial(text.readline, MOST_LINE_CHARACTERS + 1), ""), skipped + 1):
+            if len(line) > _SAMPLE_CHARACTERS:
+                _check_long_line(line, number, options.separator)
             head.append(line)
             if line.strip() and not line.startswith("#"):
                 rows += 1

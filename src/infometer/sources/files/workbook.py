@@ -3,12 +3,14 @@
 import re
 import zipfile
 import zlib
+from typing import IO
 
 import fastexcel
 import polars as pl
 
 from infometer.errors import InputError, unknown_name
-from infometer.sources.files.content import Content, check_unpacked_size, damaged
+from infometer.limits import check_memory
+from infometer.sources.files.content import CHUNK_BYTES, Content, check_unpacked_size, damaged
 from infometer.sources.files.layout import SAMPLE_ROWS, Row, find_layout, no_rows
 from infometer.sources.files.options import ReadOptions, option
 from infometer.sources.files.raw import RawTable
@@ -16,6 +18,10 @@ from infometer.sources.files.wording import listed
 
 # A sheet is held as a full rectangle, however few of its cells are filled.
 MAX_SHEET_CELLS = 500_000_000
+_CELL_BYTES = 32
+# The address of a row or cell that is not empty.
+_PLACE = re.compile(rb' r="([A-Za-z]{0,20})([0-9]{1,20})"[^<>]*(?<!/)>')
+_LONGEST_TAG = 256
 _MIDNIGHT = " 00:00:00"
 _DAY_OF_BARE_TIMES = "1899-12-31 "
 
@@ -63,17 +69,36 @@ def _check_archive(content: Content) -> None:
         for member in members:
             if member.filename.startswith("xl/worksheets/"):
                 with archive.open(member) as sheet:
-                    _check_extent(sheet.read(4096))
+                    _check_extent(*_extent(sheet, member.file_size))
 
 
-def _check_extent(head: bytes) -> None:
-    if corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"', head):
-        columns = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(corner[1])))
-        if columns * int(corner[2]) > MAX_SHEET_CELLS:
-            raise InputError(
-                f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
-                f"{MAX_SHEET_CELLS:,} cells. Delete the cells outside the table, or save it as CSV."
-            )
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper())))
+
+
+def _extent(sheet: IO[bytes], size: int) -> tuple[int, int]:
+    """The rows and columns that a sheet's cells reach. What it declares is believed where looking would take long."""
+    text = sheet.read(CHUNK_BYTES)
+    if len(text) < size and (corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"', text)):
+        rows, columns = int(corner[2]), _column_number(corner[1])
+        if size / 1000 <= rows * columns <= size:
+            return rows, columns
+    rows = columns = 0
+    while text:
+        if places := _PLACE.findall(text):
+            letters, digits = map(set, zip(*places, strict=True))
+            rows, columns = max(rows, *map(int, digits)), max(columns, *map(_column_number, letters))
+        more = sheet.read(CHUNK_BYTES)
+        text = more and text[-_LONGEST_TAG:] + more
+    return rows, columns
+
+
+def _check_extent(rows: int, columns: int) -> None:
+    reach = f"{rows:,} rows and {columns:,} columns"
+    remedy = "Delete the cells outside the table, or save it as CSV."
+    if rows * columns > MAX_SHEET_CELLS:
+        raise InputError(f"A sheet spans {reach}, past the limit of {MAX_SHEET_CELLS:,} cells. {remedy}")
+    check_memory(rows * columns * _CELL_BYTES, f"A sheet of {reach}", remedy)
 
 
 def _chosen_sheet(book: fastexcel.ExcelReader, options: ReadOptions, notes: list[str]) -> pl.DataFrame:
