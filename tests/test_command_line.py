@@ -85,6 +85,9 @@ def test_standard_input_and_files(tmp_path):
         (["rank", EXAMPLE], "--target"),
         (["rank", EXAMPLE, "-t", "diagnosis", "-o", "out.docx"], ".csv"),
         (["rank", EXAMPLE, "-t", "diagnosis", "-o", EXAMPLE], "also read"),
+        (["rank", EXAMPLE, "-t", "diagnosis", "--top", 10**30], "--top"),
+        (["rank", EXAMPLE, "-t", "diagnosis", "--na-values", "\udcff"], "Unicode"),
+        (["rank", EXAMPLE, "-t", "diagnosis", "-o", "x" * 300 + "/out.csv"], "Cannot write"),
     ],
 )
 def test_bad_input_is_one_line_and_status_2(arguments, message, tmp_path):
@@ -126,3 +129,20 @@ def test_the_labels_file_is_never_overwritten(tmp_path):
     (labels := tmp_path / "labels.csv").write_text("kept")
     assert "also read" in run("rank", EXAMPLE, "-t", "y", "--labels", labels, "-o", labels).stderr
     assert labels.read_text() == "kept"
+
+
+def test_an_unforeseen_failure_is_one_line_and_status_1():
+    command = [sys.executable, "-c", "import infometer.cli.main as m; m.run = lambda _: 1 / 0; m.main()"]
+    for setting, traceback in (("", False), ("1", True)):
+        environment = os.environ | {"INFOMETER_TRACEBACK": setting}
+        done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+        assert (done.returncode, "Traceback" in done.stderr) == (1, traceback)
+        assert "ZeroDivisionError" in done.stderr
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
+def test_a_full_disk():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*COMMAND, "measures"], stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert "No space left" in done.stderr

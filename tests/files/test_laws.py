@@ -1,9 +1,11 @@
 """What holds for every table and for every file."""
 
 import csv
+import gzip
 import io
 from contextlib import suppress
 
+import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -46,3 +48,27 @@ def test_the_order_of_rows_changes_no_value(read, cells):
 def test_only_input_errors_escape(read, content, options):
     with suppress(InputError):
         assert read(content, **options).frame.height > 0
+
+
+def saved(writer, **settings):
+    output = io.BytesIO()
+    getattr(pl.DataFrame({"n": [1, None, 3], "text": ["a", "b, c", ""]}), writer)(output, **settings)
+    return output.getvalue()
+
+
+WHOLE_FILES = [
+    *map(saved, ["write_ndjson", "write_json", "write_excel"]),
+    saved("write_parquet", compression="uncompressed"),
+    gzip.compress(saved("write_csv"), mtime=0),
+]
+
+
+@given(st.integers(0, len(WHOLE_FILES) - 1), st.lists(st.tuples(st.floats(0, 1), st.binary(max_size=2)), max_size=3))
+@settings(max_examples=200)
+def test_only_input_errors_escape_from_damaged_files(read, which, damage):
+    content = bytearray(WHOLE_FILES[which])
+    for share, patch in damage:
+        place = int(share * len(content))
+        content[place : place + 1] = patch
+    with suppress(InputError):
+        assert read(bytes(content)).frame.height > 0

@@ -145,7 +145,7 @@ class OutputOptions:
     format: Literal["table", "csv", "json"] = "table"
     output: Annotated[str | None, Parameter(alias="-o")] = None
     plot: str | None = None
-    top: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 30
+    top: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=10**9))] = 30
 
 
 def keywords(*groups: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from glob import glob
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from infometer.cli.options import OutputOptions
@@ -21,7 +22,14 @@ def say(message: str) -> None:
 def check_destination(path: str, suffixes: tuple[str, ...], inputs: Sequence[str]) -> None:
     from infometer.render.export import checked_suffix
 
-    checked_suffix(path, suffixes)
+    try:
+        checked_suffix(path, suffixes)
+        is_folder = Path(path).expanduser().resolve().is_dir()
+    except (OSError, RuntimeError) as error:  # Too long a name, an unknown ~user, or a loop of links.
+        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise InputError(f"Cannot write {path!r}: {cause}. Save to another name.") from None
+    if is_folder:
+        raise InputError(f"Cannot write {path!r}: it is a folder. Save to another name.")
     read = [found for pattern in inputs for found in (pattern, *glob(pattern)) if os.path.exists(found)]
     if os.path.exists(path) and any(os.path.samefile(path, found) for found in read):
         raise InputError(f"{path!r} is also read as input. Save to another name.")

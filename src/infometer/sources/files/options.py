@@ -1,5 +1,6 @@
 """The settings that settle what a file leaves open. Importing this loads nothing heavy."""
 
+import re
 from dataclasses import dataclass
 
 from infometer.errors import InputError
@@ -43,8 +44,17 @@ class ReadOptions:
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             object.__setattr__(self, "separator", separator)
-            if len(str(separator).encode(errors="replace")) != 1 or separator in tuple('"\r\n\0'):
+            if (
+                not isinstance(separator, str)
+                or len(separator) != 1
+                or not separator.isascii()
+                or separator in tuple('"\r\n\0')
+            ):
                 self._refuse("separator", 'one ASCII character other than a quote, or "tab" or "space"')
+        for name in ("na_values", "not_missing"):
+            # How Python keeps an argument's bytes that are not in the terminal's encoding.
+            if re.search("[\ud800-\udfff]", "".join(getattr(self, name))):
+                self._refuse(name, "valid Unicode text")
         if self.decimal not in (None, ".", ","):
             self._refuse("decimal", '"." or ","')
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
