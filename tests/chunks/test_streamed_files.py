@@ -159,7 +159,7 @@ def test_compare_two_files(frame, saved):
 
 
 def test_rows_that_do_not_fit_are_refused(path, monkeypatch):
-    monkeypatch.setattr(files, "_memory_bytes", lambda: 1e6)
+    monkeypatch.setattr(files, "memory_bytes", lambda: 1e6)
     with pytest.raises(im.InputError, match="100,000 rows by 16 columns would take"):
         im.rank(path, "y", estimator="knn")
 

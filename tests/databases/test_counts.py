@@ -149,3 +149,13 @@ def test_blocks_keep_the_tail_of_a_column_that_is_mostly_zero(duckdb):
     x, noise = random.normal(size=(2, 140_000))
     frame = pl.DataFrame({"y": x + noise, "rare": np.where(random.random(len(x)) < 0.97, 0, x)})
     assert_close(im.rank(duckdb.create(frame), "y"), im.rank(frame, "y"), "mi_bits", 0.002)
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [(["a", "b"], "must be numbers"), ([1.5, -1.0], "2 of them are not"), ([0, 0], "up to 0"), ([2**50, 1], r"2\^50")],
+)
+def test_weights_that_are_no_counts_are_refused(engine, weights, message):
+    table = engine.create(pl.DataFrame({"x": [0, 1], "y": [0, 1], "w": weights}))
+    with pytest.raises(im.InputError, match=message):
+        im.rank(table, "y", weights="w")

@@ -17,8 +17,8 @@ import pytest
 import infometer as im
 from infometer.sources.databases.coding import bin_code
 from infometer.sources.databases.connection import database
-from infometer.sources.databases.dialects import DIALECTS, table_named
-from infometer.sources.databases.queries import Rows
+from infometer.sources.databases.dialects import DIALECTS, relation_named
+from infometer.sources.databases.queries import Queries
 from infometer.sources.opening import open_source
 from infometer.sources.sessions import closing_sessions
 from tests.servers import PASSWORD
@@ -119,14 +119,14 @@ def test_only_one_select_is_a_query(query):
 
 def test_tsql_parses_and_keeps_to_its_limits(tmp_path):
     dialect = DIALECTS["tsql"]
-    rows = Rows(dialect, table_named("Physics.[a.b]]c]").sql("tsql"))
+    rows = Queries(dialect, relation_named("Physics.[a.b]]c]", None, dialect))
     values = [dialect.double(dialect.column(name)) for name in ("x", "é]")]
     codes = [bin_code(dialect, value, np.arange(2048.0), np.arange(2049)) for value in values]
     labels = rows.levels([dialect.as_bytes(dialect.column("x"))], 4096, 4)
     queries = [rows.extremes(values), rows.quantiles(values, 10, 512), labels, rows.counts(codes, codes[:1])]
     text = ";\n".join(queries)
     depths = np.cumsum([1 if word == "CASE" else -1 for word in re.findall(r"\b(CASE|END)\b", text)])
-    assert depths.max() <= dialect.most_case_depth
+    assert depths.max() <= 10  # SQL Server's limit.
     assert "COUNT(*)" not in queries[-1] and "[Physics].[a.b]]c]" in text and "VARBINARY" in labels
     parser = Path(sys.executable).with_name("maxdop")
     if not parser.exists():

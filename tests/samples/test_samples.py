@@ -89,6 +89,8 @@ def test_entropy():
         (lambda: im.mutual_information([1.5, 2.5], [1, 2]), "at least"),
         (lambda: im.mutual_information([], []), "empty"),
         (lambda: im.mutual_information(X, Y, estimator="kn"), "Did you mean 'knn'"),
+        (lambda: im.mutual_information(X, Y, threads=0), "threads must be"),
+        (lambda: im.plot_dependence([(X, Y)]), "pairs must be a dict"),
         (lambda: im.Binned(bins=[3, 1]), "rising"),
     ],
 )

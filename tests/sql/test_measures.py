@@ -154,6 +154,8 @@ def test_own_f_divergence(engine):
         ("logdet", SHARED, "no sum over cells"),
         ("kl", {"p": "p"}, "Name two columns"),
         ("kl", {**SHARED, "bins": 4}, "bins does not apply"),
+        ("kl", {"samples": ("a", "b"), "normalize": True}, "normalize does not apply"),
+        ("entropy", {"x": "a", "categorical": True}, "categorical does not apply"),
         ("kl", {**SHARED, "samples": ("a", "b")}, "not both"),
         ("kl", {**SHARED, "dialect": "oracle"}, "no dialect 'oracle'"),
         ("kl", {**SHARED, "table": None, "query": "SELECT 1; SELECT 2"}, "one SELECT"),
@@ -191,6 +193,16 @@ def test_commands(engine, capfd):
     arguments = ["divergence", engine.url, "--table", table, "--samples", "a", "b", "-m", "tv", "--format", "csv"]
     assert main.run(arguments) == 0
     assert pl.read_csv(capfd.readouterr().out.encode())["value"][0] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--transpose"], ["--layer", "raw"], ["--labels", "other.csv"], ["--normalize", "--samples", "p", "q"]],
+)
+def test_the_divergence_command_names_an_option_that_does_not_apply(tmp_path, capfd, options):
+    pl.DataFrame({"p": [0.5, 0.5], "q": [0.25, 0.75]}).write_csv(tmp_path / "cells.csv")
+    assert main.run(["divergence", str(tmp_path / "cells.csv"), *options]) == 2
+    assert options[0] in capfd.readouterr().err
 
 
 def test_a_url_as_the_dialect_gives_its_scheme_and_never_its_password():

@@ -6,7 +6,7 @@ import pytest
 
 from infometer import InputError
 from infometer.sources.statements.spelling import SPELLINGS
-from infometer.sources.sums.in_sql import MOST_FEATURES, Readers, sums_of, sums_query
+from infometer.sources.sums.in_sql import MOST_FEATURES, Readers, plain_readers, sums_of, sums_query
 from infometer.sources.sums.rule import Quantity, Rule
 
 
@@ -30,3 +30,9 @@ def test_the_widest_table(engine):
     np.testing.assert_array_equal(found.survey[:2], [values.min(0), values.max(0)])
     with pytest.raises(InputError, match="at most 350"):
         query_and_rule(engine, table, np.zeros(1), np.zeros((1, MOST_FEATURES + 1)))
+
+
+def test_a_missing_value_code_is_found_in_a_single_precision_column(duckdb):
+    table = duckdb.create(pl.DataFrame({"x": np.float32([-99.9, 0.5])})).table
+    number = plain_readers(SPELLINGS["duckdb"], ("-99.9",)).number("x")
+    assert duckdb.execute(f"SELECT {number} FROM {table}") == [(None,), (0.5,)]

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from infometer.api.operands import is_pandas
 from infometer.bregman.profile import spans
 from infometer.bregman.projection import Constraints, cyclic_projection
 from infometer.bregman.rows import BLOCK_CELLS, Rows, Space, dense, paired, rows_to_fit
 from infometer.divergences.generators import Generator, generator_for
 from infometer.errors import InputError
+from infometer.measures.checks import check_whole_number, real_array
+from infometer.measures.frames import column_names, is_pandas
 from infometer.sources.storage import ColumnStorage
 from infometer.sources.values import Levels
 
@@ -30,20 +32,12 @@ class BregmanInformation:
         return self.total
 
 
-def _numbers(values: Any, what: str) -> np.ndarray:
-    try:
-        return np.ma.filled(np.asanyarray(values, np.float64), np.nan).view(np.ndarray)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must hold only numbers ({error}).") from None
-
-
 def _rows(points: Any, generator: Generator, weights: Any) -> Rows:
-    values = points if sparse.issparse(points) else _numbers(points, "points")
+    values = points if sparse.issparse(points) else real_array(points, "points")
     values = values.reshape(-1, 1) if values.ndim == 1 else values
     if values.ndim != 2 or 0 in values.shape:
         raise InputError(f"points must have rows and columns, but its shape is {values.shape}.")
-    names = [str(name) for name in points.columns] if hasattr(points, "columns") else None
-    return rows_to_fit(Space(generator), values, weights, names)
+    return rows_to_fit(Space(generator), values, weights, column_names(points))
 
 
 def _mean(rows: Rows) -> np.ndarray:
@@ -112,9 +106,9 @@ def _constraint(matrix: Any, targets: Any, cells: int, suffix: str) -> tuple[Any
     if matrix is None or targets is None:
         raise InputError(f"Give both A_{suffix} and b_{suffix}.")
     if not sparse.issparse(matrix):
-        matrix = np.atleast_2d(_numbers(matrix, f"A_{suffix}"))
+        matrix = np.atleast_2d(real_array(matrix, f"A_{suffix}"))
         matrix = matrix.reshape(len(matrix), -1)
-    targets = _numbers(targets, f"b_{suffix}").reshape(-1)
+    targets = real_array(targets, f"b_{suffix}").reshape(-1)
     if matrix.shape != (len(targets), cells):
         raise InputError(
             f"A_{suffix} has shape {matrix.shape}, but needs a row for each of the {len(targets):,} values of "
@@ -129,7 +123,7 @@ def _margin(sums: Any, start: Any, axis: int, name: str) -> tuple[Any, np.ndarra
         if given != labels and (len(given) != len(labels) or not len(labels) == len(set(labels) & set(given))):
             raise InputError(f"{name} has other labels than start. Give the same ones, or a plain list in order.")
         sums = [each for _, each in sums.items()] if given == labels else [sums[label] for label in labels]
-    targets, shape = _numbers(sums, name), np.shape(start)
+    targets, shape = real_array(sums, name), np.shape(start)
     if len(shape) != 2 or targets.shape != (shape[axis],):
         raise InputError(f"{name} has shape {targets.shape}, which does not fit a start of shape {shape}.")
     owner = np.indices(shape)[axis].ravel()
@@ -155,10 +149,13 @@ def project(
     The matrices, dense or sparse, apply to `start` flattened. `row_sums` and `column_sums` constrain a
     2-D start. `kullback_leibler` also makes x sum to 1. `tol` is relative.
     """
-    generator, origin = generator_for(divergence, **parameters), _numbers(start, "start")
+    generator, origin = generator_for(divergence, **parameters), real_array(start, "start")
     _inverse_gradient(generator, "Projection")
-    if not origin.size or not tol > 0 or max_sweeps < 1:
-        raise InputError("start needs at least one cell, tol must be above 0, and max_sweeps 1 or more.")
+    if not origin.size:
+        raise InputError("start needs at least one cell.")
+    if not (isinstance(tol, Real) and tol > 0):
+        raise InputError(f"tol must be a number above 0, not {tol!r}.")
+    check_whole_number("max_sweeps", max_sweeps, 1)
     if (outside := generator.outside(np.atleast_1d(origin))).any():
         where = np.argwhere(outside)[0].tolist()
         value = origin.flat[outside.argmax()]

@@ -16,11 +16,11 @@ from infometer.measures.variables import (
     Group,
     Variable,
     Variables,
-    axes_of,
     measured_axes,
     measured_groups,
     measured_or_rest,
     measured_pair,
+    named_axes,
 )
 
 if TYPE_CHECKING:
@@ -279,7 +279,7 @@ class Distribution:
         if given is None:
             return self._joint, (), ()
         if not isinstance(given, Mapping):
-            axes = axes_of(given, self.names)
+            axes = named_axes(given, self.names)
             return self._joint, axes, axes
         outcomes = self._variables.outcomes(given)
         joint = self._joint.where(outcomes)

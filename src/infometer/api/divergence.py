@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from infometer.api.operands import aligned, as_answer, is_pandas, operands, units_of
+from infometer.api.operands import aligned, as_answer, operands, units_of
 from infometer.divergences.catalogue import Choice, is_several, select
 from infometer.divergences.checks import SPARSE_CELLS_AT_ONCE, is_sparse
 from infometer.divergences.elementwise import namespace
@@ -13,6 +13,7 @@ from infometer.divergences.evaluate import evaluate_checked
 from infometer.divergences.records import Measure
 from infometer.errors import InputError
 from infometer.measures.checks import check_weights, real_array
+from infometer.measures.frames import is_pandas, offers
 from infometer.parallel import thread_count
 
 _BINNING = ("samples", "bins", "categorical", "smooth")
@@ -76,13 +77,12 @@ def divergence(
     A float for two vectors; otherwise an array with the library, type and device of the input.
     A zero takes the mathematical limit, which may be `inf`.
     """
-    if hasattr(type(p), "open_source"):
-        from infometer.api.sql import in_database
+    if offers(p, "open_source"):
+        from infometer.api.in_database import in_database
 
         binning = {name: parameters.pop(name) for name in _BINNING if name in parameters}
         _, found = in_database(p, q, select(measure, parameters), normalize=normalize, base=base, **binning)
-        plain = {name: value for name, (value, _) in found.items()}
-        return plain if is_several(measure) else next(iter(plain.values()))
+        return found if is_several(measure) else next(iter(found.values()))
     if q is None:
         raise InputError("A divergence needs two distributions. Give q as well.")
     measures = select(measure, parameters)
@@ -124,7 +124,6 @@ def generalized_jensen_shannon(
             raise InputError("The distributions differ in length. They must be over the same cells.")
         distributions = namespace(*rows).stack(rows, axis=-2)
     measures = select("jensen_shannon", {})
-    named = {"jensen_shannon": select("generalized_i", {})["generalized_i"]}
     sides = operands(distributions, distributions, ("distributions", "q"), measures.values(), normalize)
     table = sides.p.toarray() if is_sparse(sides.p) else sides.p
     if table.ndim < 2 or not table.shape[-2]:
@@ -134,6 +133,7 @@ def generalized_jensen_shannon(
     if given.shape != (count,):
         raise InputError(f"There are {count} distributions, but weights has shape {given.shape}. Give one for each.")
     check_weights(given, "weights")
+    given = np.ldexp(given, -np.frexp(given.max())[1])  # Exact, and their sum cannot overflow.
     table = table[..., np.flatnonzero(given), :]
     shares = xp.asarray(given[given > 0] / given.sum(), dtype=table.dtype, device=getattr(table, "device", None))
     # Where all rows agree, rounding must not move the mixture off them.
@@ -141,5 +141,5 @@ def generalized_jensen_shannon(
     first = table[..., :1, :]
     mixture = xp.where(xp.all(table == first, axis=-2, keepdims=True), first, mixture)
     table = xp.where(mixture == 0, mixture, table)
-    (apart,) = evaluate_checked(table, mixture, named).values()
+    (apart,) = evaluate_checked(table, mixture, select("generalized_i", {})).values()
     return as_answer(xp.sum(shares * apart, axis=-1), units_of(measures, base)["jensen_shannon"], sides.dtype)

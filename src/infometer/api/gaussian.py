@@ -14,7 +14,7 @@ from infometer.measures import gaussian as _exact
 from infometer.measures.checks import real_array, refuse_entries
 from infometer.measures.joint import Axes
 from infometer.measures.units import in_base, nats_per_unit
-from infometer.measures.variables import axes_of, default_names, measured_or_rest, measured_pair
+from infometer.measures.variables import default_names, measured_or_rest, measured_pair, named_axes
 
 __all__ = [
     "correlation_from_mutual_information",
@@ -144,7 +144,7 @@ def _covariance(values: ArrayLike, what: str = "The covariance") -> np.ndarray:
 
 
 def _given(given: Rows | None, matrix: np.ndarray) -> Axes:
-    return () if given is None else axes_of(given, default_names(len(matrix)))
+    return () if given is None else named_axes(given, default_names(len(matrix)))
 
 
 def _canonical_correlations(covariance: ArrayLike, x: Rows | None, y: Rows | None, given: Rows | None) -> np.ndarray:

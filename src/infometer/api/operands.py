@@ -13,13 +13,10 @@ from infometer.divergences.elementwise import is_numpy, namespace
 from infometer.divergences.records import Measure
 from infometer.errors import InputError
 from infometer.measures.checks import real_array
-from infometer.measures.units import nats_per_unit
+from infometer.measures.frames import is_pandas, offers
+from infometer.measures.units import Unit, nats_per_unit, unit_name
 
 _PLAIN = (np.ndarray, list, tuple)
-
-
-def is_pandas(values: Any, kind: str) -> bool:
-    return any(base.__name__ == kind and base.__module__.startswith("pandas") for base in type(values).__mro__)
 
 
 def _labels(values: Any, what: str) -> list[Any] | None:
@@ -29,7 +26,7 @@ def _labels(values: Any, what: str) -> list[Any] | None:
         labels = list(values)
     elif is_pandas(values, "Series"):
         labels = list(values.index)
-    elif hasattr(values, "columns") and hasattr(values, "to_numpy"):
+    elif offers(values, "columns") and offers(values, "to_numpy"):
         labels = list(values.columns)
     else:
         return None
@@ -43,9 +40,10 @@ def _labels(values: Any, what: str) -> list[Any] | None:
 
 
 def _is_foreign(values: Any) -> bool:
+    """Whether it is an array of another library, such as PyTorch or JAX."""
     if isinstance(values, (*_PLAIN, np.generic)):
         return False
-    return hasattr(values, "__array_namespace__") or (hasattr(values, "detach") and hasattr(values, "device"))
+    return hasattr(values, "__array_namespace__") or (offers(values, "detach") and offers(values, "device"))
 
 
 def _as_array(values: Any, what: str) -> Any:
@@ -133,6 +131,7 @@ class Operands:
 
 
 def operands(p: Any, q: Any, names: tuple[str, str], measures: Collection[Measure], normalize: bool) -> Operands:
+    """`names` are what errors call the two sides."""
     axes, same, types = axes_of(next(iter(measures))), p is q, (_float_type(p), _float_type(q))
     if axes == 2 and normalize:
         raise InputError("normalize applies to vectors. Scale the matrices yourself, by their traces for example.")
@@ -161,6 +160,15 @@ def units_of(measures: Mapping[str, Measure], base: float | None) -> dict[str, f
     if size != 1 and len(measures) == 1 and not (only := next(iter(measures.values()))).logarithmic:
         raise InputError(f"{only.name} is not measured in bits or nats, so base does not apply. Leave it out.")
     return units
+
+
+def named_units(measures: Mapping[str, Measure], base: float | None) -> dict[str, Unit]:
+    """`units_of`, with what each unit is called."""
+    sizes = units_of(measures, base)
+    return {
+        name: Unit(sizes[name], unit_name(None if each.customary_scale else base) if each.logarithmic else None)
+        for name, each in measures.items()
+    }
 
 
 def as_answer(value: Any, unit: float, dtype: Any) -> Any:

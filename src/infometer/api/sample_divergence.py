@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from infometer.api.variables import Variables
+from infometer.api.arguments import Arguments
 from infometer.errors import InputError, unknown_name
 from infometer.estimators.knn import KNN
 from infometer.jobs.samples import rows_of, sample_of
+from infometer.measures.frames import column_names
 from infometer.measures.units import in_base, nats_per_unit
 from infometer.render.view import listed
 from infometer.sources.files.options import ReadOptions
@@ -21,15 +22,14 @@ _MOST_DIMENSIONS = 64
 
 
 def _column_names(values: Any) -> list[str] | None:
-    names = values if isinstance(values, Mapping) else getattr(values, "column_names", getattr(values, "columns", None))
-    return None if names is None else list(map(str, names))
+    return list(map(str, values)) if isinstance(values, Mapping) else column_names(values)
 
 
 def _tables(a: Any, b: Any) -> list[Table]:
     """Both samples under the same column names: their own if both have names, and otherwise by position."""
     columns = []
     for role, values in (("a", a), ("b", b)):
-        table = Variables.of(**{role: values}).table
+        table = Arguments.of(**{role: values}).table
         columns.append([table.storages[0].column(at) for at in range(len(table.names))])
     first, second = _column_names(a), _column_names(b)
     if first is None or second is None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infometer.api.variables import Variables
+from infometer.api.arguments import Arguments
 from infometer.errors import InputError
 from infometer.estimators.binned import Binned
 from infometer.estimators.choice import chosen_estimator, works_on_counts
@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_FEWEST_FOR_CHAO_SHEN = 10
+_FEWEST_ROWS = 4
+
 
 def entropy(x: Any, given: Any = None, *, estimator: Any = "auto", base: float | None = None) -> float:
     """The entropy of the variable that `x` is a sample of, in nats unless `base` says otherwise.
@@ -34,20 +37,20 @@ def entropy(x: Any, given: Any = None, *, estimator: Any = "auto", base: float |
     and numbers that take only a few values have Shannon's entropy; other numbers have differential
     entropy, which depends on their unit and can be negative. For known probabilities use `Distribution`.
     """
-    estimator, variables = chosen_estimator(estimator), Variables.of(x=x, given=given)
-    variables.refuse_probabilities("x")
+    estimator, arguments = chosen_estimator(estimator), Arguments.of(x=x, given=given)
+    arguments.refuse_probabilities("x")
 
     def of(*roles: str) -> float:
-        return float(estimator.entropy(variables.sample(*roles, identifiers=True)))
+        return float(estimator.entropy(arguments.sample(*roles, identifiers=True)))
 
     if not works_on_counts(estimator):
-        return in_base(of("x", "given") - of("given") if variables.names["given"] else of("x"), base)
-    sample = variables.sample("x", count_whole_numbers=True, identifiers=True)
+        return in_base(of("x", "given") - of("given") if arguments.names["given"] else of("x"), base)
+    sample = arguments.sample("x", count_whole_numbers=True, identifiers=True)
     if sample.dimensions and estimator is not None:
         raise InputError('The entropy of numbers depends on the bins. Pass im.Binned(bins=...), or use "auto".')
     whole = Multivariate().entropy(sample) if sample.dimensions else _discrete_entropy(sample)
     # Two joint entropies would carry different biases, and their difference could pass the whole.
-    explained = max(mutual_information(given, x), 0.0) if variables.names["given"] else 0.0
+    explained = max(mutual_information(given, x), 0.0) if arguments.names["given"] else 0.0
     return in_base(whole - (explained if sample.dimensions else min(explained, whole)), base)
 
 
@@ -55,7 +58,7 @@ def _discrete_entropy(sample: Sample) -> float:
     """Miller-Madow, or Chao-Shen where many values and some lone ones suggest that more are unseen."""
     assert sample.labels is not None
     counts = np.bincount(sample.labels + 1)
-    if (counts == 1).any() and np.count_nonzero(counts) >= 10:
+    if (counts == 1).any() and np.count_nonzero(counts) >= _FEWEST_FOR_CHAO_SHEN:
         return Binned(correction="chao_shen").entropy(sample)
     return min(Binned(correction="miller_madow").entropy(sample), math.log(np.count_nonzero(counts)))
 
@@ -76,7 +79,7 @@ def mutual_information(
     `im.KNN(k=3)`. On single columns "auto" gives what `rank` does, with `y` as the target.
     """
     nats_per_unit(base)
-    problem = _pose(Variables.of(x=x, y=y, given=given), chosen_estimator(estimator))
+    problem = _pose(Arguments.of(x=x, y=y, given=given, threads=threads), chosen_estimator(estimator))
     if isinstance(problem, Estimate):
         return in_base(problem.value, base)
     return in_base(float(problem.estimator.mutual_information(*problem.samples, threads)), base)
@@ -93,7 +96,7 @@ def estimate_mutual_information(
 ) -> Estimate:
     """`mutual_information` as `.value`, with `.low`, `.high` (95%), `.p_value`, `.method` and `.note`."""
     unit = nats_per_unit(base)
-    problem = _pose(Variables.of(x=x, y=y, given=given), chosen_estimator(estimator))
+    problem = _pose(Arguments.of(x=x, y=y, given=given, threads=threads), chosen_estimator(estimator))
     found = problem if isinstance(problem, Estimate) else problem.estimator.estimate(*problem.samples, threads)
     return replace(found, value=found.value / unit, low=found.low / unit, high=found.high / unit)
 
@@ -104,26 +107,21 @@ class _OnRows:
     samples: tuple[Sample, Sample, Sample | None]
 
 
-def _pose(variables: Variables, estimator: Any) -> Estimate | _OnRows:
+def _pose(arguments: Arguments, estimator: Any) -> Estimate | _OnRows:
     """The finished estimate where counts give it, and otherwise what an estimator needs."""
-    variables = variables.with_labels_joined()
-    x, y, given = (variables.names[role] for role in ("x", "y", "given"))
+    arguments = arguments.with_labels_joined()
+    x, y, given = (arguments.names[role] for role in ("x", "y", "given"))
     if works_on_counts(estimator) and len(x) == len(y) == 1:
-        return _from_counts(variables, x[0], y[0], given)
+        return _from_counts(arguments, x[0], y[0], given)
     if works_on_counts(estimator) and estimator is not None:
-        return _by_chain_rule(variables, x, y, given)
-    samples = (
-        variables.sample("x"),
-        variables.sample("y", few_are_classes=True),
-        variables.sample("given") if given else None,
-    )
-    return _OnRows(estimator or Multivariate(), samples)
+        return _by_chain_rule(arguments, x, y, given)
+    return _OnRows(estimator or Multivariate(), arguments.samples())
 
 
-def _from_counts(variables: Variables, x: str, y: str, given: list[str]) -> Estimate:
-    table = variables.table
-    if table.rows < 4:
-        raise InputError(f"Mutual information needs at least 4 rows, and there are {table.rows}.")
+def _from_counts(arguments: Arguments, x: str, y: str, given: list[str]) -> Estimate:
+    table = arguments.table
+    if table.rows < _FEWEST_ROWS:
+        raise InputError(f"Mutual information needs at least {_FEWEST_ROWS} rows, and there are {table.rows}.")
     joint = table.joint([y])
     if joint.columns[0].identifiers[0] and not table.encode_column(x)[0].identifiers[0]:
         x, y, joint = y, x, table.joint([x])
@@ -139,9 +137,9 @@ def _from_counts(variables: Variables, x: str, y: str, given: list[str]) -> Esti
     return Estimate(value, low, high, p_value, rows, "binned", "; ".join(filter(None, remarks)))
 
 
-def _by_chain_rule(variables: Variables, x: list[str], y: list[str], given: list[str]) -> Estimate:
+def _by_chain_rule(arguments: Arguments, x: list[str], y: list[str], given: list[str]) -> Estimate:
     terms = [
-        _from_counts(variables, one, other, [*given, *x[:i], *y[:j]])
+        _from_counts(arguments, one, other, [*given, *x[:i], *y[:j]])
         for i, one in enumerate(x)
         for j, other in enumerate(y)
     ]
@@ -178,8 +176,11 @@ def plot_dependence(pairs: Mapping[str, tuple[Any, Any]], estimator: Any = "auto
     """Draw mutual information, in bits, beside Pearson's correlation, for named pairs of numeric columns."""
     from infometer.render.information_plots import plot_information_and_correlation
 
+    if not isinstance(pairs, Mapping) or not pairs:
+        raise InputError('pairs must be a dict from a name to two columns, such as {"line": (x, y)}.')
+
     def correlation(x: Any, y: Any) -> float:
-        numbers = Variables.of(x=x, y=y).sample("x", "y").numbers
+        numbers = Arguments.of(x=x, y=y).sample("x", "y").numbers
         if numbers.shape[1] != 2:
             return math.nan
         with np.errstate(invalid="ignore", divide="ignore"):

@@ -1,30 +1,23 @@
-"""Measures as SQL, to print or to run."""
+"""Measures as the text of a stand-alone query."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import polars as pl
-from sqlglot import exp
-
-from infometer.api.operands import units_of
+from infometer.api.operands import named_units
 from infometer.divergences.catalogue import Choice, select
 from infometer.divergences.parameters import refuse_unused
 from infometer.divergences.records import Measure
-from infometer.errors import InputError, unknown_name
-from infometer.measures.units import nats_per_unit, unit_name
+from infometer.errors import InputError
+from infometer.measures.units import Unit, nats_per_unit, unit_name
 from infometer.options import Names, as_list, as_names
-from infometer.sources.databases.connection import Database, Session
-from infometer.sources.databases.dialects import query_named, table_named
+from infometer.sources.databases.dialects import relation_named
 from infometer.sources.statements import cells
 from infometer.sources.statements.divergences import check_elementwise, divergence_query
 from infometer.sources.statements.information import information_query
 from infometer.sources.statements.spelling import spelling_named
 from infometer.sources.statements.steps import Steps
 
-if TYPE_CHECKING:
-    from infometer.api.catalogue import Values
-
+# The groups of columns that each needs.
 _INFORMATION = {
     "entropy": "x",
     "conditional_entropy": "x given",
@@ -56,11 +49,11 @@ def _information(steps: Steps, name: str, groups: dict[str, Any], missing: str, 
     _refuse(name, y=None if "y" in needed else groups["y"])
     if missing not in ("keep", "drop"):
         raise InputError(f'missing must be "keep" or "drop", not {missing!r}.')
-    unit = nats_per_unit(base), unit_name(base)
+    unit = Unit(nats_per_unit(base), unit_name(base))
     return information_query(steps, named["x"], named["y"], named["given"], missing == "drop", unit)
 
 
-def _between(
+def between_columns(
     steps: Steps,
     measures: Mapping[str, Measure],
     columns: Sequence[Any],
@@ -72,6 +65,7 @@ def _between(
     normalize: bool = False,
     base: float | None = None,
 ) -> str:
+    """The query for divergences between `columns` of probabilities, or between `samples`."""
     check_elementwise(measures)
     if samples is not None and any(columns):
         raise InputError("Give p and q for probabilities, or samples for raw values, but not both.")
@@ -83,17 +77,13 @@ def _between(
         _refuse("probabilities", bins=bins, categorical=categorical, smooth=not smooth)
         found = cells.probabilities(steps, (first, second), measures.values(), normalize)
     else:
-        from infometer.jobs.shared_bins import checked_bins
+        from infometer.jobs.shared_bins import FEWEST_EXPECTED, checked_bins
 
+        _refuse("samples", normalize=normalize)
         if any(each.domain.high < 1 for each in measures.values()):
             raise InputError("Shares of a sample reach 1, so trials must be 1 or more.")
-        found = cells.samples(steps, (first, second), checked_bins(bins), categorical, smooth)
-    sizes = units_of(measures, base)
-    units = {
-        name: (sizes[name], unit_name(None if each.customary_scale else base) if each.logarithmic else None)
-        for name, each in measures.items()
-    }
-    return divergence_query(steps, found, measures, units)
+        found = cells.samples(steps, (first, second), checked_bins(bins), FEWEST_EXPECTED, categorical, smooth)
+    return divergence_query(steps, found, measures, named_units(measures, base))
 
 
 def sql(
@@ -139,77 +129,16 @@ def sql(
         `order` or `trials`, for the measures that take one.
     """
     spelling = spelling_named(dialect)
-    if (table is None) == (query is None):
-        raise InputError("Name either a table (--table) or a query (--query) to read from.")
-    relation = query_named(str(query), spelling.dialect) if table is None else table_named(table)
-    steps, groups = Steps(spelling, relation.sql(spelling.dialect.name)), {"x": x, "y": y, "given": given}
+    steps, groups = Steps(spelling, relation_named(table, query, spelling.dialect)), {"x": x, "y": y, "given": given}
     asked = as_list(measure)
     if counted := [each for each in asked if isinstance(each, str) and each in _INFORMATION]:
         if len(asked) > 1:
             raise InputError(f"{counted[0]} needs a query of its own. Ask for it alone.")
-        _refuse(counted[0], p=p, q=q, samples=samples, bins=bins, normalize=normalize, smooth=not smooth)
+        _refuse(counted[0], p=p, q=q, normalize=normalize)
+        _refuse(counted[0], samples=samples, bins=bins, categorical=categorical, smooth=not smooth)
         refuse_unused([name for name, value in parameters.items() if value is not None], (), counted[0])
         return _information(steps, counted[0], groups, missing, base)
     measures = select(measure, parameters)
     _refuse("a divergence", **groups, missing=missing != "keep")
     binning: dict[str, Any] = {"samples": samples, "bins": bins, "categorical": categorical, "smooth": smooth}
-    return _between(steps, measures, (p, q), **binning, normalize=normalize, base=base)
-
-
-def _hold_text(session: Session, names: Sequence[str]) -> bool:
-    """Judged by the first value of each column."""
-    dialect = session.dialect
-    for column in map(dialect.column, names):
-        first = exp.select(exp.Var(this=column)).from_(session.database.relation).limit(1)
-        rows = session.rows(first.where(exp.Var(this=f"{column} IS NOT NULL")))
-        if rows and isinstance(rows[0][0], str | bytes | bool):
-            return True
-    return False
-
-
-def in_database(
-    database: Database, columns: Any, measures: Mapping[str, Measure], **how: Any
-) -> tuple[list[str], dict[str, tuple[float, str | None]]]:
-    """Run the query of `sql`. Returns the two columns, and each measure's value and unit."""
-    steps = Steps(spelling_named(database.dialect.name), database.relation.sql(database.dialect.name))
-    samples, columns = how.get("samples"), [name for name in as_list(columns) if name is not None]
-    with database.session() as session:
-        known = [name for name, _ in session.described()]
-        if not columns and samples is None and len(known) == 2:
-            columns = known
-        if samples is not None and not how.get("categorical"):
-            how["categorical"] = _hold_text(session, [name for name in as_list(samples) if name in known])
-        statement, names = _between(steps, measures, columns, **how), columns or as_list(samples)
-        for name in names:
-            if name not in known:
-                raise unknown_name("column", name, known)
-        rows = session.rows(statement)
-    if problem := rows[0][4]:
-        side, _, rest = problem.partition(" ")
-        raise InputError(f"Column {names[side == 'q']!r} {rest}." if side in ("p", "q") else f"{problem}.")
-    values = {}
-    for name, (_, value, is_infinite, unit, _) in zip(measures, rows, strict=True):
-        if not is_infinite and (value is None or math.isnan(value)):
-            raise InputError(f"{name} overflows in the engine's arithmetic. Rescale the columns.")
-        values[name] = math.inf if is_infinite else float(value), unit
-    return names, values
-
-
-def table_of_values(
-    database: Database, columns: Sequence[str | None], measures: Sequence[str], parameters: dict[str, Any], **how: Any
-) -> "Values":
-    """What `infometer divergence` shows for a database."""
-    from infometer.api.catalogue import USUAL_MEASURES, Values
-    from infometer.jobs.shared_bins import checked_bins, smoothing_note
-
-    chosen = select(measures or USUAL_MEASURES, parameters)
-    if not any(each.logarithmic for each in chosen.values()):
-        how["base"] = None
-    (first, second), found = in_database(database, columns, chosen, **how)
-    rows = [
-        {"measure": name, "value": value, "unit": unit, "is_infinite": math.isinf(value)}
-        | {"kind": str(chosen[name].kind), "formula": chosen[name].formula}
-        for name, (value, unit) in found.items()
-    ]
-    notes = [smoothing_note(checked_bins(how.get("bins")))] if how.get("samples") else []
-    return Values(pl.DataFrame(rows, schema_overrides={"unit": pl.String}), notes, f"p = {first}, q = {second}")
+    return between_columns(steps, measures, (p, q), **binning, normalize=normalize, base=base)

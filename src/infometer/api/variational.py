@@ -7,9 +7,10 @@ from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from infometer.api.variables import Variables
+from infometer.api.arguments import Arguments
 from infometer.errors import InputError
 from infometer.estimators.variational import results, settings
+from infometer.measures.checks import check_whole_number
 from infometer.measures.units import nats_per_unit
 
 if TYPE_CHECKING:
@@ -36,9 +37,8 @@ class Variational(settings.Variational):
         self, x: Any, y: Any, given: Any = None, *, base: float | None = None, threads: int | None = None
     ) -> VariationalFit:
         """Train on the data as `im.mutual_information` does, and return all that came of it."""
-        unit, variables = nats_per_unit(base), Variables.of(x=x, y=y, given=given).with_labels_joined()
-        known = variables.sample("given") if variables.names["given"] else None
-        found = self.train(variables.sample("x"), variables.sample("y", few_are_classes=True), known, threads)
+        unit, arguments = nats_per_unit(base), Arguments.of(x=x, y=y, given=given, threads=threads)
+        found = self.train(*arguments.with_labels_joined().samples(), threads)
         return _in_unit(VariationalFit(**vars(found)), unit, "ceiling")
 
 
@@ -62,14 +62,14 @@ def barber_agakov(
     from infometer.estimators.variational.decoders import decoder_bound
 
     unit = nats_per_unit(base)
-    settings.check_whole_number("folds", folds, 2)
-    settings.check_whole_number("seed", seed, 0)
+    check_whole_number("folds", folds, 2)
+    check_whole_number("seed", seed, 0)
     if entropy is not None and not (isinstance(entropy, Real) and math.isfinite(entropy)):
         raise InputError(f"entropy must be one finite number for the whole of x, or None, not {entropy!r}.")
-    variables = Variables.of(x=x, y=y)
-    of_x = variables.sample("x", few_are_classes=True, count_whole_numbers=hasattr(decoder, "predict_proba"))
+    arguments = Arguments.of(x=x, y=y)
+    of_x = arguments.sample("x", few_are_classes=True, count_whole_numbers=hasattr(decoder, "predict_proba"))
     nats = None if entropy is None else float(entropy) * unit
-    return _in_unit(decoder_bound(of_x, variables.sample("y"), decoder, nats, folds, seed), unit, "entropy")
+    return _in_unit(decoder_bound(of_x, arguments.sample("y"), decoder, nats, folds, seed), unit, "entropy")
 
 
 def _in_unit(found: Found, unit: float, *more: str) -> Found:

@@ -1,6 +1,8 @@
 """The commands that serve the catalogue of divergences."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import fields
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
@@ -13,7 +15,13 @@ from infometer.errors import InputError
 if TYPE_CHECKING:
     from infometer.jobs.result import Result
 
-_BASES = {"2": 2.0, "e": math.e, "10": 10.0}
+Base = Literal["2", "e", "10"]
+BASES = {"2": 2.0, "e": math.e, "10": 10.0}
+
+
+def measure_names(arguments: Iterable[str]) -> list[str]:
+    """Measures may be separated by commas as well as by spaces."""
+    return [name for argument in arguments for name in argument.split(",")]
 
 
 def measures(*names: str, output: OutputOptions | None = None) -> None:
@@ -41,7 +49,7 @@ def divergence(
     trials: float | None = None,
     bins: int | None = None,
     normalize: Flag = False,
-    base: Literal["2", "e", "10"] = "2",
+    base: Base = "2",
     na_values: Names = (),
     reading: FileOptions | None = None,
     database: DatabaseOptions | None = None,
@@ -79,33 +87,27 @@ def divergence(
         raise InputError("Give --p and --q for probabilities, or --samples for raw values, but not both.")
     if bins is not None and not samples:
         raise InputError("--bins applies to raw values. Name their columns with --samples A B.")
-
-    asked = [name for names in measure for name in names.split(",")]
+    if normalize and samples:
+        raise InputError("--normalize applies to probabilities and counts. With --samples, leave it out.")
 
     def job() -> "Result":
-        if (source := table_at(data, database)) is not data:
-            from infometer.api.sql import table_of_values
+        from infometer.api.two_columns import Question, of_database, of_frame
 
-            if na_values or keywords(reading):
+        parameters = {"order": order, "trials": trials}
+        question = Question(
+            samples or (p, q), bool(samples), measure_names(measure), parameters, bins, normalize, BASES[base]
+        )
+        settings = keywords(reading)
+        if (source := table_at(data, database)) is not data:
+            if na_values or settings:
                 raise InputError("The options for reading a file do not apply to a database. Use --query instead.")
-            how = {"samples": samples, "bins": bins, "normalize": normalize, "base": _BASES[base]}
-            return table_of_values(source, (p, q), asked, {"order": order, "trials": trials}, **how)
-        from infometer.api.catalogue import between_columns
+            return of_database(source, question)
         from infometer.sources.files.options import ReadOptions
         from infometer.sources.files.read import read_file
 
-        read = read_file(data, ReadOptions(na_values=na_values, **keywords(reading)))
-        return between_columns(
-            read.frame,
-            samples or (p, q),
-            asked,
-            samples=bool(samples),
-            bins=bins,
-            normalize=normalize,
-            base=_BASES[base],
-            notes=read.notes,
-            order=order,
-            trials=trials,
-        )
+        if foreign := sorted(settings.keys() - {each.name for each in fields(ReadOptions)}):
+            raise InputError(f"--{foreign[0]} does not apply to divergence, which reads two columns. Leave it out.")
+        read = read_file(data, ReadOptions(na_values=na_values, **settings))
+        return of_frame(read.frame, question, read.notes)
 
     deliver(job, data, output)

@@ -1,11 +1,11 @@
 """The command that prints SQL."""
 
-import math
 import sys
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from infometer.cli.catalogue import BASES, Base, measure_names
 from infometer.cli.options import Names
 from infometer.cli.tables import Flag
 
@@ -30,7 +30,7 @@ def sql(
     missing: Literal["keep", "drop"] = "keep",
     order: float | None = None,
     trials: float | None = None,
-    base: Literal["2", "e", "10"] = "e",
+    base: Base = "e",
 ) -> None:
     """Print a stand-alone SQL query for divergences, entropy or mutual information.
 
@@ -76,7 +76,7 @@ def sql(
     from infometer.api import sql as api
 
     statement = api.sql(
-        [name for names in measures for name in names.split(",")],
+        measure_names(measures),
         dialect=dialect,
         table=table,
         query=query,
@@ -93,7 +93,7 @@ def sql(
         missing=missing,
         order=order,
         trials=trials,
-        base=math.e if base == "e" else float(base),
+        base=BASES[base],
     )
     # Whatever the terminal's encoding, a name must arrive as it is.
     sys.stdout.buffer.write(f"{statement};\n".encode())

@@ -141,7 +141,8 @@ class RemoteRows:
     source: Source
     summer: Summer
     rule: Rule
-    survey: Sums
+    overall: Sums
+    """The sums of all rows as one cluster, with their survey."""
     names: list[str]
 
     @classmethod
@@ -167,8 +168,8 @@ class RemoteRows:
     @property
     def ends(self) -> np.ndarray:
         """Each feature's least and greatest value."""
-        assert self.survey.survey is not None
-        return np.hstack([self.survey.survey[:2], np.tile([[0.0], [1.0]], len(self.rule.indicators))])
+        assert self.overall.survey is not None
+        return np.hstack([self.overall.survey[:2], np.tile([[0.0], [1.0]], len(self.rule.indicators))])
 
     def allows(self, space: Space) -> bool:
         return not space.generator.outside(self.ends).any()
@@ -183,12 +184,12 @@ class RemoteRows:
             low, high = space.enter(ends)[0]
         else:
             low, high = np.full_like(ends[0], -_FAR), np.full_like(ends[0], _FAR)
-        (total,), (mass,) = assigner.tally(self.survey.totals, self.survey.sizes, 0.0)
+        (total,), (mass,) = assigner.tally(self.overall.totals, self.overall.sizes, 0.0)
         problem = Problem(generator, np.clip(total / mass, low, high), low, high, mass, 0.0)
         # Only the rule for stopping depends on the information, so the sample's will do.
         phi_sum = mass * (problem.phi_of_mean + of_sample.information / of_sample.mass)
         return replace(
-            problem, phi_sum=phi_sum, prior=DEFAULT_SMOOTHING * problem.reaches_edge * mass / self.survey.rows
+            problem, phi_sum=phi_sum, prior=DEFAULT_SMOOTHING * problem.reaches_edge * mass / self.overall.rows
         )
 
     def fit(self, space: Space, of_sample: Problem, start: np.ndarray, notes: list[str]) -> Fit:

@@ -14,7 +14,8 @@ from infometer.sources.table import Table
 
 BINS = 10
 _MOST_BINS = 1024
-_FEWEST_EXPECTED = 5
+FEWEST_EXPECTED = 5
+"""Labels that are expected in fewer rows of the smaller sample share a bin."""
 
 
 def checked_bins(bins: int | None) -> int:
@@ -45,7 +46,7 @@ def grouped(contrast: Contrast, bins: int) -> tuple[np.ndarray, np.ndarray]:
         sizes = counts.sum(axis=1, keepdims=True)
         shares = (counts / np.maximum(sizes, 1)).sum(axis=0) / np.count_nonzero(sizes)
         if contrast.edges is None:
-            groups[shares * sizes.min() < _FEWEST_EXPECTED] = len(used)
+            groups[shares * sizes.min() < FEWEST_EXPECTED] = len(used)
         else:
             quantile, heavy = ((np.cumsum(shares) - shares / 2) * bins).astype(int), shares * bins >= 1
             groups = np.cumsum(np.append(False, (np.diff(quantile) > 0) | heavy[1:] | heavy[:-1]))

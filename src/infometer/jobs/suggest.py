@@ -15,6 +15,7 @@ from infometer.errors import InputError
 from infometer.jobs.features import Features, features_of, varying
 from infometer.jobs.remote_rows import RemoteRows, sample_of_source
 from infometer.jobs.result import ROWS_SHOWN, Result
+from infometer.measures.checks import check_whole_number
 from infometer.options import Options
 from infometer.render import clustering
 from infometer.render.view import View, listed
@@ -90,7 +91,10 @@ class Prepared:
 def prepare(
     data: Any, weights: Any, mix: bool, options: Options, constants: bool = False, soft: bool = False
 ) -> Prepared:
-    """`constants` keeps the columns that do not vary."""
+    """Open a table for clustering. Of one in an engine, only a sample is loaded, unless the clustering is `soft`.
+
+    `mix` lets categories join numbers unasked, and `constants` keeps the columns that do not vary.
+    """
     source, names = open_source(data, options, weights=[] if weights is None else [weights])
     summer = None if soft else summer_of(source)
     if summer is not None:
@@ -129,8 +133,7 @@ def suggestion_of(candidates: list[Candidate], notes: list[str]) -> Suggestion:
 
 
 def checked_count(k: Any, name: str, least: int = 1) -> None:
-    if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {k!r}.")
+    check_whole_number(name, k, least)
 
 
 @closing_sessions()

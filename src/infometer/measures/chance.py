@@ -42,7 +42,7 @@ def expected_mutual_information(row_totals: np.ndarray, column_totals: np.ndarra
 
 def adjusted_mutual_information(joint: Joint, x: Axes, y: Axes, given: Axes, normalizer: str) -> float:
     """(I − E) / (U − E), with E the mean of I under shuffles within each value of Z; 0 where that is 0/0."""
-    if normalizer not in (*MEANS,):
+    if normalizer not in tuple(MEANS):
         raise unknown_name("normalizer of adjusted mutual information", normalizer, MEANS)
     strata = list(zip(_totals_by_stratum(joint, x, given), _totals_by_stratum(joint, y, given), strict=True))
     if all(_shuffling_changes_nothing(*totals) for totals in strata):

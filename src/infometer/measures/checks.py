@@ -1,12 +1,13 @@
-"""Checks of the numbers that users give to the exact measures."""
+"""Checks of the numbers that users give."""
 
 import math
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from infometer.errors import InputError
+from infometer.measures.frames import offers
 
 
 def real_array(values: Any, what: str, remedy: str = "") -> np.ndarray:
@@ -15,7 +16,7 @@ def real_array(values: Any, what: str, remedy: str = "") -> np.ndarray:
         array = np.asarray(values)
         if array.dtype.kind in "biufO":
             array = array.astype(float, copy=False)
-            masked = type(values) is not np.ndarray and hasattr(values, "filled")
+            masked = type(values) is not np.ndarray and offers(values, "filled")
             return np.where(values.mask, np.nan, array) if masked else array
     except (TypeError, ValueError, OverflowError):
         pass
@@ -40,6 +41,11 @@ def check_weights(weights: np.ndarray, what: str) -> None:
         refuse_entries(weights, bad, what, "Probabilities and counts must be finite and not negative.")
     if largest == 0:
         raise InputError(f"{what} is all zero. Give at least one outcome a positive probability or count.")
+
+
+def check_whole_number(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
 
 
 def checked_order(order: Any) -> float:

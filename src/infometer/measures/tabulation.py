@@ -1,7 +1,4 @@
-"""From tables and samples in memory to a joint distribution with named variables.
-
-Frames are recognised by their attributes, so that no frame library is imported.
-"""
+"""From tables and samples in memory to a joint distribution with named variables."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +7,7 @@ import numpy as np
 
 from infometer.errors import InputError
 from infometer.measures.checks import check_weights, real_array
+from infometer.measures.frames import offers
 from infometer.measures.joint import Joint
 from infometer.measures.variables import Variables, default_names, is_collection, measured_axes
 
@@ -20,22 +18,22 @@ def from_table(table: Any, names: Any, labels: Any) -> tuple[Joint, Variables]:
     """Read an array, sparse matrix, pandas cross-table or Series, or {outcome: weight}."""
     if isinstance(table, (np.ndarray, list)):
         joint = _dense_joint(table)
-    elif isinstance(table, Mapping) or (_is_pandas(table) and table.ndim == 1):
+    elif isinstance(table, Mapping) or (_is_indexed(table) and table.ndim == 1):
         if labels is not None:
             raise InputError("The keys of this table are already its labels. Leave labels out.")
         joint, labels = _keyed_joint(table)
-        if names is None and _is_pandas(table):
+        if names is None and _is_indexed(table):
             names = _index_names(table.index.names)
-    elif hasattr(table, "schema"):  # Polars and Arrow have no row labels, so their frames hold samples.
+    elif offers(table, "schema"):  # Polars and Arrow have no row labels, so their frames hold samples.
         raise InputError(f"A frame is not a table of probabilities or counts. {_FOR_SAMPLES}")
-    elif hasattr(table, "tocoo"):
+    elif offers(table, "tocoo"):
         cells = table.tocoo()
         weights = real_array(cells.data, "The table") if cells.nnz else np.zeros(1)
         check_weights(weights, "The table's list of stored values")
         joint = Joint.from_rows(cells.shape, tuple(codes.astype(np.intp) for codes in cells.coords), weights)
     else:
         joint = _dense_joint(table)
-        if _is_pandas(table):
+        if _is_indexed(table):
             names = _index_names([table.index.name, table.columns.name]) if names is None else names
             labels = [table.index, table.columns] if labels is None else labels
     return joint, Variables.checked(joint.shape, names, labels)
@@ -59,8 +57,9 @@ def from_samples(data: Any, columns: Any, names: Any, weights: Any) -> tuple[Joi
     return joint, Variables(tuple(found_names[axis] for axis in axes), labels)
 
 
-def _is_pandas(value: Any) -> bool:
-    return hasattr(value, "iloc")
+def _is_indexed(value: Any) -> bool:
+    """Whether it has row labels, as pandas objects do."""
+    return offers(value, "iloc")
 
 
 def _index_names(names: Sequence[Any]) -> list[str] | None:
@@ -88,15 +87,15 @@ def _keyed_joint(table: Any) -> tuple[Joint, tuple[Sequence[Any], ...]]:
 
 
 def _columns_of(data: Any) -> tuple[Sequence[str], list[Any]]:
-    if hasattr(data, "collect") and hasattr(data, "collect_schema") and not hasattr(data, "get_columns"):
+    if offers(data, "collect") and offers(data, "collect_schema") and not offers(data, "get_columns"):
         raise InputError("The samples are a lazy frame. Call collect() on it first.")
-    if hasattr(data, "get_columns"):  # Polars
+    if offers(data, "get_columns"):  # Polars
         return data.columns, data.get_columns()
-    if hasattr(data, "column_names"):  # Arrow
+    if offers(data, "column_names"):  # Arrow
         return data.column_names, data.columns
-    if isinstance(data, Mapping) or (_is_pandas(data) and data.ndim == 2):
+    if isinstance(data, Mapping) or (_is_indexed(data) and data.ndim == 2):
         return [str(name) for name, _ in data.items()], [column for _, column in data.items()]
-    if hasattr(data, "to_list"):  # A Series
+    if offers(data, "to_list"):  # A Series
         return [str(getattr(data, "name", None) or "x0")], [data]
     # As objects, a list's numbers and NaNs are not turned into text beside its strings.
     array = data if isinstance(data, np.ndarray) else np.array(data, dtype=object)
@@ -110,7 +109,7 @@ def _columns_of(data: Any) -> tuple[Sequence[str], list[Any]]:
 
 def _aligned(columns: dict[str, Any]) -> dict[str, Any]:
     """Pandas Series are matched by their index, never by position."""
-    indexed = [what for what, column in columns.items() if _is_pandas(column)]
+    indexed = [what for what, column in columns.items() if _is_indexed(column)]
     aligned = dict(columns)
     for what in indexed[1:]:
         index, own = columns[indexed[0]].index, columns[what].index
@@ -179,11 +178,11 @@ def _values_of(column: Any, what: str) -> np.ndarray | list[Any]:
     array = np.asarray(column)
     if array.ndim != 1:
         raise InputError(f"{what} has shape {array.shape}. Give one value for each row.")
-    if hasattr(column, "filled"):  # A masked array
+    if offers(column, "filled"):  # A masked array
         return column.tolist()
     if array.dtype.kind == "f" and not isinstance(column, np.ndarray) and np.isnan(array).any():
         # Integers with gaps were turned into floats, which merges large ones.
-        return column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+        return column.to_pylist() if offers(column, "to_pylist") else list(column)
     return array if array.dtype.kind in "biufUSmM" else array.tolist()
 
 

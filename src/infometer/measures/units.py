@@ -2,7 +2,7 @@
 
 import math
 from numbers import Real
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,13 @@ from infometer.errors import InputError
 Amount = TypeVar("Amount", float, np.ndarray)
 
 _UNIT_NAMES = {None: "nats", math.e: "nats", 2: "bits", 3: "trits", 10: "hartleys"}
+
+
+class Unit(NamedTuple):
+    nats: float
+    """What divides an amount in nats."""
+    name: str | None
+    """None for a measure that is no logarithm."""
 
 
 def nats_per_unit(base: float | None) -> float:

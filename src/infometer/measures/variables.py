@@ -24,7 +24,7 @@ def is_collection(value: Any) -> bool:
     return not isinstance(value, (str, bytes, int)) and isinstance(value, Iterable)
 
 
-def axes_of(group: Any, names: Sequence[str]) -> Axes:
+def named_axes(group: Any, names: Sequence[str]) -> Axes:
     """The axes that a name, an axis number or a list of them refers to."""
     if isinstance(group, str):
         if group not in names:
@@ -36,12 +36,12 @@ def axes_of(group: Any, names: Sequence[str]) -> Axes:
         return (int(group) % len(names),)
     if not is_collection(group) or isinstance(group, Mapping):
         raise InputError(f"A variable is a name, an axis number or a list of them, not {group!r}.")
-    return union(*(axes_of(member, names) for member in group))
+    return union(*(named_axes(member, names) for member in group))
 
 
 def measured_axes(group: Any, names: Sequence[str]) -> Axes:
-    """Like `axes_of`, for a group that must not be empty."""
-    axes = axes_of(group, names)
+    """Like `named_axes`, for a group that must not be empty."""
+    axes = named_axes(group, names)
     if not axes:
         raise InputError("The list of variables is empty. Name at least one.")
     return axes
@@ -105,8 +105,8 @@ class Variables(NamedTuple):
     def condition(self, given: Any) -> str:
         """What is given, in words: "a, b" or "a = 1, b = high"."""
         if isinstance(given, Mapping):
-            return ", ".join(f"{self.title(axes_of(key, self.names))} = {given[key]}" for key in given)
-        return "" if given is None else self.title(axes_of(given, self.names))
+            return ", ".join(f"{self.title(named_axes(key, self.names))} = {given[key]}" for key in given)
+        return "" if given is None else self.title(named_axes(given, self.names))
 
     def outcomes(self, chosen: Mapping[Variable, Any]) -> dict[int, int]:
         """{variable: label} as {axis: position of the label}."""
@@ -124,7 +124,7 @@ class Variables(NamedTuple):
 def _single_axis(variable: Any, names: Sequence[str]) -> int:
     if is_collection(variable):
         raise InputError(f"Each key must be one variable, not the group {variable!r}.")
-    return axes_of(variable, names)[0]
+    return named_axes(variable, names)[0]
 
 
 def _checked_names(names: Any, count: int) -> tuple[str, ...]:

@@ -1,22 +1,17 @@
 """What the Bregman estimators share: checking input, and choosing and entering the divergence's space."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from infometer.bregman.choosing import compare_families
 from infometer.bregman.rows import Rows, Space, dense, rows_to_fit
 from infometer.divergences.generators import Generator, generator_for
 from infometer.errors import InputError
-
-COUNT = Interval(Integral, 1, None, closed="left")
-AMOUNT = Interval(Real, 0, None, closed="left")
-AUTO = StrOptions({"auto"})
+from infometer.sklearn.parameters import threads_from
 
 
 class BregmanEstimator(BaseEstimator):
@@ -39,8 +34,8 @@ class BregmanEstimator(BaseEstimator):
         return tags
 
     @property
-    def _threads(self) -> int | None:
-        return self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
+    def _threads(self) -> int:
+        return threads_from(self.n_jobs)
 
     @property
     def _names(self) -> Any:
@@ -78,12 +73,6 @@ class BregmanEstimator(BaseEstimator):
             return np.array(self._space.rows(values, names=self._names).values)
         except InputError as error:
             raise InputError(f"In {parameter}: {error}") from None
-
-
-def seed_from(random_state: Any) -> int:
-    if isinstance(random_state, Integral):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31))
 
 
 def require_rows(rows: int, clusters: int, parameter: str) -> None:

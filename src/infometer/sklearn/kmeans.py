@@ -15,7 +15,8 @@ from infometer.bregman.problem import Problem, problem_of
 from infometer.bregman.profile import spans
 from infometer.bregman.rows import Rows, checked_weights, dense, paired
 from infometer.bregman.seeding import SEEDINGS
-from infometer.sklearn.bregman_base import AMOUNT, AUTO, COUNT, BregmanEstimator, require_rows, seed_from
+from infometer.sklearn.bregman_base import BregmanEstimator, require_rows
+from infometer.sklearn.parameters import AMOUNT, AUTO, COUNT, seed_from
 
 _MOST_PASSES = 10
 _KEPT_BETWEEN_PASSES = 0.1
@@ -42,7 +43,7 @@ class BregmanKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
     batch_size
         If set, `fit` reads this many rows at a time, so X may be a memory map.
     n_jobs
-        The number of threads; by default one for each core.
+        The number of threads. None and -1 mean every core, -2 all but one, and so on.
 
     Attributes
     ----------
@@ -99,8 +100,8 @@ class BregmanKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
             return self._given_centres(self.init(X, clusters, random_state=state), clusters, "init")
 
         seeding = SEEDINGS[self.init] if isinstance(self.init, str) else own_seeding
-        count = hard.RESTARTS if isinstance(self.n_init, str) else self.n_init
-        settings = hard.Settings(count, seeding, moves, self.max_iter, self.tol)
+        starts = hard.RESTARTS if isinstance(self.n_init, str) else self.n_init
+        settings = hard.Settings(starts, seeding, moves, self.max_iter, self.tol)
         problem, best, _ = hard.search(rows, self.n_clusters, seed_from(self.random_state), self.smoothing, settings)
         return rows, problem, best
 
@@ -109,6 +110,7 @@ class BregmanKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         self.cluster_centers_, self._n_features_out = self._space.leave(stream.centres), self.n_clusters
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "BregmanKMeans":
+        """Cluster the rows of X, dense or sparse. `y` is ignored."""
         self._validate_params()
         X = self._checked(X, reset=True)
         if self.batch_size is not None and self.batch_size < X.shape[0]:
@@ -129,7 +131,7 @@ class BregmanKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         return self
 
     def _fit_in_batches(self, X: Any, weights: np.ndarray, size: int) -> "BregmanKMeans":
-        """Batches take every so-manyth row, so that a sorted file does not show one cluster at a time."""
+        """Each batch takes rows at even steps, so that a sorted file does not show one cluster at a time."""
         random, count = np.random.default_rng(seed_from(self.random_state)), -(-X.shape[0] // size)
         usable = np.flatnonzero(weights)
         first = np.sort(random.choice(usable, min(len(usable), max(3 * size, 10 * self.n_clusters)), replace=False))
@@ -170,6 +172,7 @@ class BregmanKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMi
         return labels, float(rows.distances(self._centres, labels)[held] @ rows.masses[held])
 
     def predict(self, X: Any) -> np.ndarray:
+        """The cluster with the least d(row, centre) for each row."""
         return hard.labels_for(self._rows(X), self._centres, self._largest)
 
     def transform(self, X: Any) -> np.ndarray:

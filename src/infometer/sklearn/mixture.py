@@ -27,7 +27,8 @@ from infometer.bregman.planes import divergences, nearest, planes_of
 from infometer.bregman.problem import problem_of
 from infometer.bregman.seeding import plus_plus, random_rows
 from infometer.errors import InputError
-from infometer.sklearn.bregman_base import AMOUNT, AUTO, COUNT, BregmanEstimator, require_rows, seed_from
+from infometer.sklearn.bregman_base import BregmanEstimator, require_rows
+from infometer.sklearn.parameters import AMOUNT, AUTO, COUNT, seed_from
 
 _SEEDINGS = {"k-means++": plus_plus, "random_from_data": random_rows}
 
@@ -104,6 +105,7 @@ class BregmanMixture(DensityMixin, BregmanEstimator):
         return weights
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "BregmanMixture":
+        """Run EM on the rows of X, dense or sparse. `y` is ignored."""
         self._validate_params()
         X, count = self._checked(X, reset=True), self.n_components
         require_rows(X.shape[0], count, "n_components")
@@ -141,12 +143,15 @@ class BregmanMixture(DensityMixin, BregmanEstimator):
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+        """Fit, and give each row's likeliest component."""
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's probability of belonging to each component."""
         return probabilities(self._rows(X), self._mixture)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each row's likeliest component."""
         return np.concatenate([shares.argmax(0) for _, shares, _ in memberships(self._rows(X), self._mixture)])
 
     def score_samples(self, X: Any) -> np.ndarray:
@@ -158,18 +163,22 @@ class BregmanMixture(DensityMixin, BregmanEstimator):
         return logs + log_base(rows) + rows.width * log_scale(rows.generator, mixture.sharpness)
 
     def score(self, X: Any, y: Any = None) -> float:
+        """The mean log-likelihood of the rows."""
         return float(self.score_samples(X).mean())
 
-    def _criterion(self, X: Any, price: float | None) -> float:
-        logs, generator = self.score_samples(X), self._space.generator
-        scales = (has_scale(generator) and self.sharpness == "auto") + (self.scales_ is not None) * (
-            self.n_features_in_ - 1
-        )
-        parameters = self.n_components * (self.n_features_in_ + 1 - generator.sums_to_one) - 1 + scales
-        return float(parameters * (price or math.log(len(logs))) - 2 * logs.sum())
+    def _free_parameters(self) -> int:
+        generator = self._space.generator
+        means = self.n_components * (self.n_features_in_ - generator.sums_to_one)
+        sharpness = has_scale(generator) and self.sharpness == "auto"
+        scales = 0 if self.scales_ is None else self.n_features_in_ - 1
+        return means + (self.n_components - 1) + sharpness + scales
 
     def bic(self, X: Any) -> float:
-        return self._criterion(X, None)
+        """The Bayesian information criterion on X. Lower is better."""
+        logs = self.score_samples(X)
+        return float(self._free_parameters() * math.log(len(logs)) - 2 * logs.sum())
 
     def aic(self, X: Any) -> float:
-        return self._criterion(X, 2.0)
+        """Akaike's information criterion on X. Lower is better."""
+        logs = self.score_samples(X)
+        return float(2 * self._free_parameters() - 2 * logs.sum())

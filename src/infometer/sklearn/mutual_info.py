@@ -1,7 +1,6 @@
 """scikit-learn's two mutual information scores, with its arguments and units, on our k-NN estimator."""
 
 import sys
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,9 @@ from infometer.errors import InputError
 from infometer.estimators.knn import KNN
 from infometer.estimators.knn.columns import Target
 from infometer.estimators.samples import Floats, Integers, Sample, common_length
-from infometer.parallel import thread_count, thread_map
+from infometer.measures.checks import check_whole_number
+from infometer.parallel import thread_map
+from infometer.sklearn.parameters import threads_from
 
 # The cells that one thread makes dense at a time, and the fewest that repay starting a thread.
 _MOST_CELLS = 2**20
@@ -54,8 +55,7 @@ def mutual_info_classif(
     if y.dtype.kind == "f" and (y != np.rint(y)).any():
         raise InputError("Unknown label type: continuous. y has fractions; use mutual_info_regression.")
     classes = _codes(y)
-    sizes = np.bincount(classes)
-    if sizes.max() == 1:
+    if np.bincount(classes).max() == 1:
         raise InputError("Every class of y has only one row. If y is a quantity, use mutual_info_regression.")
     return _scores(table, _categories(classes), estimator, discrete_features, n_jobs)
 
@@ -86,9 +86,8 @@ def mutual_info_regression(
 
 
 def _checked(X: Any, y: Any, n_neighbors: int) -> tuple[KNN, Any, np.ndarray]:
-    if isinstance(n_neighbors, bool) or not isinstance(n_neighbors, Integral) or n_neighbors < 1:
-        raise InputError(f"n_neighbors must be a whole number, 1 or more, not {n_neighbors!r}.")
-    table = X if sparse.issparse(X) else np.asarray(X)
+    check_whole_number("n_neighbors", n_neighbors, 1)
+    table: Any = X if sparse.issparse(X) else np.asarray(X)
     if table.ndim != 2 or 0 in table.shape:
         raise InputError(f"X needs the shape (rows, features), not {table.shape}. For one feature, reshape(-1, 1).")
     y = np.asarray(y)
@@ -135,14 +134,6 @@ def _discrete_mask(discrete_features: Any, features: int) -> np.ndarray:
     return mask
 
 
-def _threads(n_jobs: int | None) -> int:
-    if n_jobs is None:
-        return thread_count(None)
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    return int(n_jobs) if n_jobs > 0 else max(thread_count(None) + 1 + int(n_jobs), 1)
-
-
 def _as_numbers(table: np.ndarray, discrete: np.ndarray) -> Floats:
     """A table of objects or text as numbers. Columns of text become codes, and are marked in `discrete`."""
     numbers = np.empty(table.shape, order="F")
@@ -167,7 +158,7 @@ def _dense_columns(table: Any, start: int, stop: int) -> Floats:
 
 def _scores(table: Any, y: Sample, estimator: KNN, discrete_features: Any, n_jobs: int | None) -> Floats:
     rows, features = table.shape
-    discrete, threads = _discrete_mask(discrete_features, features), _threads(n_jobs)
+    discrete, threads = _discrete_mask(discrete_features, features), threads_from(n_jobs)
     if table.dtype.kind not in "biuf":
         table = _as_numbers(table, discrete)
     # As in scikit-learn, a class of one row takes no part in neighbour counts, and k shrinks to fit.

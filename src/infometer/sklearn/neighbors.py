@@ -9,8 +9,10 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from infometer.bregman.neighbours import Search
+from infometer.bregman.rows import Rows
 from infometer.errors import InputError
-from infometer.sklearn.bregman_base import COUNT, BregmanEstimator
+from infometer.sklearn.bregman_base import BregmanEstimator
+from infometer.sklearn.parameters import COUNT
 
 
 class BregmanNeighbors(BregmanEstimator):
@@ -50,12 +52,15 @@ class BregmanNeighbors(BregmanEstimator):
         self.direction, self.smoothing, self.n_jobs = direction, smoothing, n_jobs
 
     def fit(self, X: Any, y: Any = None) -> "BregmanNeighbors":
+        """Keep the rows of X to search among. `y` is ignored."""
         self._validate_params()
-        self._points = self._with_shares(self._first_rows(self._checked(X, True).astype(float, copy=False), None, None))
+        self._points = self._refusing_empty(
+            self._first_rows(self._checked(X, True).astype(float, copy=False), None, None)
+        )
         self.n_samples_fit_ = len(self._points)
         return self
 
-    def _with_shares(self, rows: Any) -> Any:
+    def _refusing_empty(self, rows: Rows) -> Rows:
         if rows.sizes is not None and not rows.sizes.all():
             raise InputError(
                 f"Row {rows.sizes.argmin() + 1:,} sums to 0, so it has no shares for {self.divergence_} to compare. "
@@ -72,7 +77,7 @@ class BregmanNeighbors(BregmanEstimator):
         queries = self._points
         if X is not None:
             values = self._checked(X, reset=False).astype(float, copy=False)
-            queries = self._with_shares(self._space.rows(values, None, self._names, self._threads))
+            queries = self._refusing_empty(self._space.rows(values, None, self._names, self._threads))
         search = Search(self._points, queries, self.direction == "to_query", self.smoothing)
         distances, places = search.nearest(int(count) + (X is None), self._threads)
         if X is None:

@@ -4,19 +4,25 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import StrOptions
 from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from infometer.estimators.panels.criteria import CRITERIA
 from infometer.jobs.select import select
+from infometer.measures.frames import offers
+from infometer.sklearn.parameters import COUNT, threads_from
 
 
-def _is_frame(data: object) -> bool:
-    return hasattr(data, "columns") and hasattr(data, "shape")
+def _as_frame(data: Any) -> Any:
+    """A pandas or Polars frame, or None for an array."""
+    if offers(data, "column_names"):  # Arrow
+        return pl.DataFrame(data)
+    return data if offers(data, "columns") and offers(data, "shape") else None
 
 
 class InformationSelector(SelectorMixin, BaseEstimator):
@@ -33,7 +39,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):
     categorical : list of str or int, or None
         Names or positions of columns whose numbers are really labels.
     n_jobs : int or None
-        The number of threads. By default, and at -1, one for each core.
+        The number of threads. None and -1 mean every core, -2 all but one, and so on.
 
     Attributes
     ----------
@@ -44,7 +50,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):
     """
 
     _parameter_constraints: ClassVar[dict[str, list]] = {
-        "k": [Interval(Integral, 1, None, closed="left"), None],
+        "k": [COUNT, None],
         "criterion": [StrOptions(set(CRITERIA))],
         "categorical": ["array-like", None],
         "n_jobs": [Integral, None],
@@ -56,8 +62,10 @@ class InformationSelector(SelectorMixin, BaseEstimator):
         self.k, self.criterion, self.categorical, self.n_jobs = k, criterion, categorical, n_jobs
 
     def fit(self, X: Any, y: Any) -> "InformationSelector":
+        """Choose the columns of X. `y` holds classes or numbers, matched to the rows by position."""
         self._validate_params()
-        if _is_frame(X):
+        if (frame := _as_frame(X)) is not None:
+            X = frame
             validate_data(self, X, y, skip_check_array=True)
             check_consistent_length(X, y)
             names, y = list(map(str, X.columns)), y if hasattr(y, "to_numpy") else column_or_1d(y, warn=True)
@@ -69,7 +77,7 @@ class InformationSelector(SelectorMixin, BaseEstimator):
             names = [f"x{position}" for position in range(X.shape[1])]
         declared = [] if self.categorical is None else self.categorical
         categorical = [names[at] if at in range(-len(names), len(names)) else at for at in declared]
-        threads = self.n_jobs if self.n_jobs and self.n_jobs > 0 else None
+        threads = threads_from(self.n_jobs)
         self.selection_ = select(X, y, self.k, self.criterion, categorical=categorical, threads=threads)
         positions = {name: position for position, name in enumerate(names)}
         self.order_ = np.array([positions[name] for name in self.selection_.columns], np.intp)
@@ -82,13 +90,13 @@ class InformationSelector(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """The chosen columns. A frame of mixed types or with gaps keeps its values as they are."""
         check_is_fitted(self)
-        if not _is_frame(X):
+        if (frame := _as_frame(X)) is None:
             checks = {"accept_sparse": "csr", "dtype": None, "ensure_all_finite": False}
             return self._transform(validate_data(self, X, reset=False, **checks))
-        validate_data(self, X, reset=False, skip_check_array=True)
+        validate_data(self, frame, reset=False, skip_check_array=True)
         kept = self.get_support(indices=True)
-        chosen = X.iloc[:, kept] if hasattr(X, "iloc") else X[:, kept]
-        return chosen if self._wants_frames() else chosen.to_numpy().reshape(len(X), len(kept))
+        chosen = frame.iloc[:, kept] if offers(frame, "iloc") else frame[:, kept]
+        return chosen if self._wants_frames() else chosen.to_numpy().reshape(len(frame), len(kept))
 
     def _wants_frames(self) -> bool:
         return _get_output_config("transform", self)["dense"] != "default"

@@ -3,20 +3,16 @@
 import math
 from dataclasses import dataclass
 from importlib.util import find_spec
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from infometer.errors import InputError, unknown_name
 from infometer.estimators.samples import Estimate, Sample, common_length
 from infometer.estimators.variational.results import VariationalFit
+from infometer.measures.checks import check_whole_number
 
 BOUNDS = ("info_nce", "nguyen_wainwright_jordan", "jensen_shannon", "donsker_varadhan", "mine", "smile")
 _FEWEST_ROWS = 100
-
-
-def check_whole_number(name: str, value: object, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
 
 
 @dataclass(frozen=True)

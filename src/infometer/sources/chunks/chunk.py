@@ -8,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from infometer.errors import InputError
 from infometer.sources import cleaning
+from infometer.sources.chunks.checks import check_total_weight, weights_not_numbers, weights_not_whole
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.storage import PolarsStorage, in_groups
 from infometer.sources.table import Table
@@ -18,7 +18,6 @@ from infometer.sources.values import Column, Levels, Numbers, from_series
 Partial = TypeVar("Partial")
 
 _VALUES_READ_TOGETHER = 1 << 20
-_MOST_WEIGHT = 2**50
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,9 @@ class Chunks(ABC):
     ) -> Partial | None:
         """`work` on every chunk of these columns, merged in order; None without rows. Merged results merge again."""
 
+    @abstractmethod
     def whole(self, purpose: str) -> pl.DataFrame:
-        raise InputError(f"{purpose} needs the rows themselves. Load the table, or a sample of it, into memory.")
+        """All the rows in memory, or an error that says why `purpose` cannot have them."""
 
 
 @dataclass(frozen=True)
@@ -112,25 +112,15 @@ def as_floats(values: Numbers | WideIntegers) -> np.ndarray:
 
 def _weights(name: str, column: Values) -> np.ndarray:
     if isinstance(column, Levels) or (isinstance(column, Numbers) and column.time_type is not None):
-        raise InputError(f"The weights, {name!r}, must be numbers: how many times each row was seen.")
+        raise weights_not_numbers(name)
     values = as_floats(column).astype(np.float64, copy=False)
     if (bad := ~np.isfinite(values) | (values < 0) | (values != np.round(values))).any():
-        raise InputError(
-            f"The weights, {name!r}, must be whole numbers from 0 up that say how many times each row was seen, "
-            f"but one row has {values[bad.argmax()]:g}."
-        )
-    if (total := values.sum()) > _MOST_WEIGHT:
-        check_total_weight(name, total)
+        raise weights_not_whole(name, f"one row has {values[bad.argmax()]:g}")
+    check_total_weight(name, values.sum(), so_far=True)
     return values.astype(np.int64)
 
 
-def check_total_weight(name: str, total: float) -> None:
-    if not 0 < total <= _MOST_WEIGHT:
-        amount = f"{total:g} or more" if total else "0"
-        raise InputError(f"The weights, {name!r}, add up to {amount}. The total must be 1 to 2^50.")
-
-
-class Rows:
+class ChunkRows:
     """The rows of one chunk that count."""
 
     def __init__(self, chunk: Chunk, selection: Selection) -> None:

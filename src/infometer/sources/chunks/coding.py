@@ -14,7 +14,7 @@ from infometer.sources.source import Columns
 from infometer.sources.values import Levels
 
 POOLED = "(other)"
-_EXACT_IN_FLOAT64 = 1 << 53
+EXACT_IN_FLOAT64 = 1 << 53
 
 
 class RowsChanged(Exception):
@@ -91,7 +91,7 @@ class Coder:
 
 def _of_numbers(name: str, summary: NumberSummary) -> Coder:
     values, counts = summary.values, summary.counts
-    is_wide = values.dtype.kind in "iu" and len(values) and max(-int(values[0]), int(values[-1])) > _EXACT_IN_FLOAT64
+    is_wide = values.dtype.kind in "iu" and len(values) and max(-int(values[0]), int(values[-1])) > EXACT_IN_FLOAT64
     points = np.arange(len(values)) if is_wide else values
     points = np.append(points, np.nan).astype(np.float32 if values.dtype == np.float32 else np.float64)
     grid = on_weighted_grid(points[np.newaxis], np.append(counts, 0)[np.newaxis], int(counts.sum()))

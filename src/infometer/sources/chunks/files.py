@@ -1,15 +1,14 @@
 """Parquet files, read a slice of rows and a few columns at a time."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 
 import polars as pl
 
 from infometer.errors import InputError
+from infometer.limits import memory_bytes
 from infometer.sources.chunks.chunk import Chunk, Chunks, Partial
 from infometer.sources.files.parts import Parts
 
@@ -17,15 +16,6 @@ from infometer.sources.files.parts import Parts
 CHUNK_ROWS = 1 << 20
 _MOST_THREADS = 8
 _LOADED_BYTES_PER_VALUE = 12
-
-
-def _memory_bytes() -> float:
-    limits = [float("inf")]
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(ValueError, OSError), open("/sys/fs/cgroup/memory.max") as container:
-        limits.append(int(container.read()))
-    return min(limits)
 
 
 def _worked(work: Callable[[Chunk], Partial], chunks: list[Chunk], threads: int) -> Iterator[Partial]:
@@ -67,7 +57,7 @@ class FileChunks(Chunks):
                 raise InputError(f"The file changed while it was being read. {self.if_changed}")
 
     def whole(self, purpose: str) -> pl.DataFrame:
-        if (needed := self.rows * len(self.names) * _LOADED_BYTES_PER_VALUE) > _memory_bytes():
+        if (needed := self.rows * len(self.names) * _LOADED_BYTES_PER_VALUE) > memory_bytes():
             raise InputError(
                 f"{purpose} needs the rows themselves, and {self.rows:,} rows by {len(self.names):,} columns would "
                 f"take about {needed / 2**30:,.1f} GiB, more than there is. Load a sample, or fewer columns."

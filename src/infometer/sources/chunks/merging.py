@@ -16,7 +16,8 @@ MOST_LISTED_CELLS = 1 << 25
 
 class Mergeable(Protocol):
     @property
-    def bulk(self) -> int: ...
+    def bulk(self) -> int:
+        """A rough size, by which parts are paired for merging."""
 
     def merged(self, later: Self) -> Self: ...
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from infometer.estimators.counting import AXIS, code_type, combinations, count_tables
-from infometer.sources.chunks.chunk import Chunk, Rows, Selection, presence
+from infometer.sources.chunks.chunk import Chunk, ChunkRows, Selection, presence
 from infometer.sources.chunks.coding import Coder, RowsChanged
 from infometer.sources.chunks.merging import DENSE_CELLS, Cells, Combinations, Sum, summed
 from infometer.sources.chunks.summaries import summary_of
@@ -21,22 +21,22 @@ Found = dict[Any, Any]
 _ROWS_COMPARED = 4000
 
 
-def on_rows(selection: Selection, work: Callable[[Rows], Found], chunk: Chunk) -> Found:
-    rows = Rows(chunk, selection)
+def on_rows(selection: Selection, work: Callable[[ChunkRows], Found], chunk: Chunk) -> Found:
+    rows = ChunkRows(chunk, selection)
     return {TOTAL: Sum(rows.total), **(work(rows) if rows.length else {})}
 
 
-def summarise(names: list[str], rows: Rows) -> Found:
+def summarise(names: list[str], rows: ChunkRows) -> Found:
     return {name: summary_of(column, rows.weights) for name, column in rows.columns(names)}
 
 
-def _codes(coders: list[Coder], rows: Rows) -> list[np.ndarray]:
+def _codes(coders: list[Coder], rows: ChunkRows) -> list[np.ndarray]:
     names = [coder.fine.names[0] for coder in coders]
     columns = dict(rows.columns(list(dict.fromkeys(names))))
     return [coder.codes(columns[name]) for name, coder in zip(names, coders, strict=True)]
 
 
-def count_together(coders: list[Coder], rows: Rows) -> Found:
+def count_together(coders: list[Coder], rows: ChunkRows) -> Found:
     cells, counts, _ = combinations(_codes(coders, rows), [coder.span for coder in coders], rows.weights)
     return {RESULT: Combinations(cells, counts)}
 
@@ -61,7 +61,7 @@ class TargetLookup:
         ordered[places] = codes
         return cls(coders, prefixes, ordered, span)
 
-    def codes_of(self, rows: Rows) -> np.ndarray:
+    def codes_of(self, rows: ChunkRows) -> np.ndarray:
         places, known = None, 1
         for coder, prefixes, own in zip(self.coders, self.prefixes, _codes(self.coders, rows), strict=True):
             keys = own if places is None else places * coder.span + own
@@ -77,7 +77,7 @@ class TargetLookup:
         return self.codes[places]
 
 
-def count_against(coders: Mapping[str, Coder], lookup: TargetLookup, rows: Rows) -> Found:
+def count_against(coders: Mapping[str, Coder], lookup: TargetLookup, rows: ChunkRows) -> Found:
     target, found = lookup.codes_of(rows), {}
     axis, target_axis = np.zeros(1, AXIS), np.zeros(1, AXIS)
     target_axis["bins"] = lookup.span - 1
@@ -108,7 +108,7 @@ def _lowest(lots: np.ndarray, size: int) -> np.ndarray:
     return np.arange(len(lots)) if len(lots) <= size else np.sort(np.argpartition(lots, size)[:size])
 
 
-def draw(names: list[str], size: int, rows: Rows) -> Found:
+def draw(names: list[str], size: int, rows: ChunkRows) -> Found:
     lots = np.random.default_rng(rows.chunk.place).random(rows.length)
     kept, columns = _lowest(lots, size), []
     for stored in rows.series(names):
@@ -135,7 +135,7 @@ class Copies:
         return Copies(hashes[:_ROWS_COMPARED], counts[:_ROWS_COMPARED])
 
 
-def find_copies(names: list[str], rows: Rows) -> Found:
+def find_copies(names: list[str], rows: ChunkRows) -> Found:
     hashes = np.zeros(rows.length, np.uint64)
     for series in rows.series(names):
         plain = series.cast(pl.String) if isinstance(series.dtype, pl.Categorical) else series

@@ -11,7 +11,8 @@ from infometer.errors import InputError
 from infometer.estimators.counting import Tables
 from infometer.parallel import thread_map
 from infometer.sources.chunks import passes
-from infometer.sources.chunks.chunk import Chunks, Rows, Selection, check_total_weight
+from infometer.sources.chunks.checks import check_total_weight
+from infometer.sources.chunks.chunk import ChunkRows, Chunks, Selection
 from infometer.sources.chunks.coding import POOLED, Coder, RowsChanged, coder_of
 from infometer.sources.chunks.merging import DENSE_CELLS, Cells, merge_each
 from infometer.sources.chunks.parsing import Parser, parser_for
@@ -72,7 +73,7 @@ class ChunkSource(Source):
     def _changed(self) -> InputError:
         return InputError(f"The rows changed between two passes over the table. {self.chunks.if_changed}")
 
-    def fold(self, names: Sequence[str], work: Callable[[Rows], passes.Found]) -> passes.Found:
+    def fold(self, names: Sequence[str], work: Callable[[ChunkRows], passes.Found]) -> passes.Found:
         """One pass: what `work` finds in each chunk of these columns, merged by key."""
         weights = self.request.weights
         selection = Selection(self.request.reading, self.chunks.parse_text, weights, self.required)

@@ -2,7 +2,6 @@
 
 import pickle
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -11,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from infometer.errors import InputError
+from infometer.sources.chunks.checks import check_distinct_names
 from infometer.sources.chunks.chunk import Chunk, Chunks, Partial
 from infometer.sources.chunks.coding import RowsChanged
 
@@ -88,9 +88,7 @@ class SparkChunks(Chunks):
         self.names = list(frame.columns)
         if not self.names:
             raise InputError("The table has no columns.")
-        name, times = Counter(self.names).most_common(1)[0]
-        if times > 1:
-            raise InputError(f"{times} columns are named {name!r}. Give each column its own name.")
+        check_distinct_names(self.names)
         # Spark would read dots and backticks in a name as syntax, and ignore its case.
         self.aliases = {name: f"c{position}" for position, name in enumerate(self.names)}
         self.frame = frame.toDF(*self.aliases.values())

@@ -11,10 +11,8 @@ from threading import RLock
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import unquote
 
-from sqlglot import exp
-
 from infometer.errors import InputError
-from infometer.sources.databases.dialects import DIALECTS, Dialect, dialect_named, query_named, table_named
+from infometer.sources.databases.dialects import DIALECTS, Dialect, dialect_named, relation_named
 from infometer.sources.databases.drivers import DRIVERS
 from infometer.sources.sessions import open_sessions
 
@@ -59,15 +57,9 @@ class Database:
         self._location = location
         scheme = _SCHEME.match(location) if isinstance(location, str) else None
         self.dialect = dialect_named(scheme[1]) if scheme else _dialect_of(location)
-        if (table is None) == (query is None):
-            raise InputError("Name either a table or a query to read from the database.")
         self.table = table
-        self._relation = query_named(str(query), self.dialect) if table is None else table_named(table)
-
-    @property
-    def relation(self) -> exp.Table | exp.Subquery:
+        self.relation = relation_named(table, query, self.dialect)
         """For a FROM clause, under the alias `t`."""
-        return self._relation.copy()
 
     def __repr__(self) -> str:
         return f"<{'query' if self.table is None else f'table {self.table!r}'} in {self.dialect.title}>"
@@ -83,6 +75,8 @@ class Database:
 
 
 class Session:
+    """A read-only transaction. A driver's errors become `InputError`s that show no password."""
+
     def __init__(self, database: Database, location: Any) -> None:
         self.database, self.dialect, self._driver = database, database.dialect, DRIVERS[database.dialect.name]
         self._secrets, self._lock = _secrets(location) if isinstance(location, str) else [], RLock()
@@ -107,14 +101,13 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def rows(self, query: exp.Expr | str) -> list[tuple[Any, ...]]:
-        """Run a SQLGlot expression, or SQL in this engine's dialect."""
-        sql = query if isinstance(query, str) else query.sql(self.dialect.name)
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        """Run a query in this engine's dialect."""
         return self._attempt(lambda: list(self._driver.execute(self._connection, sql).fetchall()))
 
     def described(self) -> list[tuple[str, Any]]:
         """The relation's columns: their names, and the driver's codes for their types."""
-        sql = f"SELECT * FROM {self.database.relation.sql(self.dialect.name)} WHERE 1 = 0"
+        sql = f"SELECT * FROM {self.database.relation} WHERE 1 = 0"
 
         def describe() -> list[tuple[str, Any]]:
             cursor = self._driver.execute(self._connection, sql)

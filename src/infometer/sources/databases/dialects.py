@@ -33,9 +33,6 @@ class Dialect:
     has_nan: bool = False
     encoding: str = "utf-8"
     count_rows: str = "COUNT(*)"
-    most_selected: int = 1600
-    """The longest select list."""
-    most_case_depth: int = 16
 
     def quoted(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self.name)
@@ -50,13 +47,13 @@ class Dialect:
         """For whole numbers only: some engines round others, and some truncate."""
         return f"CAST({whole} AS {self.integer_type})"
 
+    def floor(self, amount: str) -> str:
+        """Of a number of 0 or more. SQLite may lack FLOOR, but its cast truncates."""
+        return self.integer(amount) if self.name == "sqlite" else f"FLOOR({amount})"
+
     def without_nan(self, double: str) -> str:
         """NULL in place of NaN, which equals itself and is above all numbers where it exists."""
         return f"NULLIF({double}, {self.double(self.string('NaN'))})" if self.has_nan else double
-
-    def is_finite(self, double: str) -> str:
-        """False for NaN and infinities, and NULL for NULL."""
-        return f"ABS({double}) <= {self.number(sys.float_info.max)}"
 
     def number(self, value: float) -> str:
         """A double with all its digits. Where there is no infinity, the largest double stands in."""
@@ -112,7 +109,6 @@ DIALECTS = {
             "0x{0}",
             encoding="utf-16-le",
             count_rows="COUNT_BIG(*)",
-            most_case_depth=10,
         ),
     )
 }
@@ -136,7 +132,7 @@ def _name_parts(name: str) -> list[str]:
     return parts if position == len(name) else []
 
 
-def table_named(name: str | Sequence[str]) -> exp.Table:
+def _table_named(name: str | Sequence[str]) -> exp.Table:
     """`table`, `schema.table` or `database.schema.table`, each part quoted, under the alias `ALIAS`.
 
     A part that holds a dot is written in quotes or brackets. Nothing else in a name has a meaning.
@@ -150,7 +146,7 @@ def table_named(name: str | Sequence[str]) -> exp.Table:
     return exp.Table(**dict(zip(("this", "db", "catalog"), identifiers, strict=False)), alias=_alias())
 
 
-def query_named(query: str, dialect: Dialect) -> exp.Subquery:
+def _query_named(query: str, dialect: Dialect) -> exp.Subquery:
     """One query, exactly as it was written, under the alias `ALIAS`."""
     try:
         tokens = sqlglot.tokenize(query, read=dialect.name)
@@ -165,6 +161,13 @@ def query_named(query: str, dialect: Dialect) -> exp.Subquery:
     if not tokens or tokens[0].text.upper() not in _QUERY_STARTS or depth or not alone:
         raise InputError("query must be one SELECT statement, with its parentheses in pairs.")
     return exp.Subquery(this=exp.Var(this=query[: tokens[-1].end + 1]), alias=_alias())
+
+
+def relation_named(table: str | Sequence[str] | None, query: str | None, dialect: Dialect) -> str:
+    """A table or a query, as what follows FROM."""
+    if (table is None) == (query is None):
+        raise InputError("Name either a table (--table) or a query (--query) to read from.")
+    return (_query_named(str(query), dialect) if table is None else _table_named(table)).sql(dialect.name)
 
 
 def _alias() -> exp.TableAlias:

@@ -1,7 +1,6 @@
 """What each column holds, and the SQL that gives it as a double or as bytes."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,10 +72,6 @@ class Field:
     problem: str = ""
 
 
-def in_batches(names: Sequence[str]) -> Iterator[list[str]]:
-    return (list(names[start : start + BATCH]) for start in range(0, len(names), BATCH))
-
-
 def _kind_named(type_name: str) -> str:
     word = "map" if type_name.endswith("]") else type_name.lower().replace("(", " ").split()[0]
     return next((kind for kind, words in _TYPE_NAMES.items() if word in words.split()), "text")
@@ -86,7 +81,7 @@ def declared_kinds(session: Session) -> list[tuple[str, str]]:
     """Each column's name and kind. In SQLite the kind is empty: values have types there, and columns do not."""
     dialect, described = session.dialect, session.described()
     if dialect.name == "tsql":
-        query = dialect.string(f"SELECT * FROM {session.database.relation.sql('tsql')}")
+        query = dialect.string(f"SELECT * FROM {session.database.relation}")
         described = session.rows(
             f"SELECT name, system_type_name FROM sys.dm_exec_describe_first_result_set({query}, NULL, 0) "
             "ORDER BY column_ordinal"
@@ -101,13 +96,14 @@ def sqlite_kinds(session: Session, names: list[str], request: Request) -> dict[s
     """From the values, in one scan. A stray word must not pass for a number, as a cast would make it."""
     dialect = session.dialect
     blanks = ", ".join(map(dialect.string, ("", *request.reading.na_values)))
+    # 0 missing, 1 a number, 2 and 3 a fraction and a whole number as text, 4 a date, 5 a moment, 6 text, 7 a blob.
     tests = (
         "CASE WHEN TYPEOF({0}) IN ('integer', 'real') THEN 1 WHEN {0} IS NULL OR TRIM({0}) IN ({1}) THEN 0 "
         "WHEN TYPEOF({0}) = 'blob' THEN 7 WHEN CAST({0} AS NUMERIC) = {0} THEN IIF({0} GLOB '*[.eE]*', 2, 3) "
         "WHEN {0} GLOB '????-??-??*' AND JULIANDAY({0}) IS NOT NULL THEN IIF(LENGTH({0}) = 10, 4, 5) ELSE 6 END"
     )
     selected = ", ".join(f"GROUP_CONCAT(DISTINCT {tests.format(dialect.column(name), blanks)})" for name in names)
-    (row,), kinds = session.rows(f"SELECT {selected} FROM {session.database.relation.sql('sqlite')}"), {}
+    (row,), kinds = session.rows(f"SELECT {selected} FROM {session.database.relation}"), {}
     for name, listed in zip(names, row, strict=True):
         found = set(listed) - {",", "0"}
         if found <= set("123") and found != {"3"}:  # Text of digits alone is meant as labels.
@@ -137,6 +133,15 @@ def _as_text(dialect: Dialect, column: str, kind: str) -> str:
     return column
 
 
+def number_value(dialect: Dialect, column: str, na_values: tuple[str, ...]) -> str:
+    """A double, which is NULL for NaN and for the numbers among `na_values`."""
+    value = dialect.without_nan(dialect.double(column))
+    with np.errstate(over="ignore"):  # A 32-bit column holds the code rounded.
+        codes = {each for code in numeric_codes(na_values) for each in (code, float(np.float32(code)))}
+    spelled = ", ".join(dialect.number(code) for code in sorted(codes) if not math.isnan(code))
+    return f"CASE WHEN {value} NOT IN ({spelled}) THEN {value} END" if spelled else value
+
+
 def field_of(dialect: Dialect, name: str, kind: str, request: Request) -> Field:
     column, na_values = dialect.column(name), request.reading.na_values
     if kind == "nested":
@@ -147,9 +152,4 @@ def field_of(dialect: Dialect, name: str, kind: str, request: Request) -> Field:
         return Field(dialect.double(_TIMES[dialect.name][kind].format(column)), True, _TIME_TYPES[kind])
     if kind == "loose number":
         column = f"IIF(CAST({column} AS NUMERIC) = {column}, {column}, NULL)"
-    value = dialect.without_nan(dialect.double(f"CAST({column} AS NUMERIC)" if kind == "money" else column))
-    with np.errstate(over="ignore"):  # A 32-bit column holds the code rounded.
-        codes = {each for code in numeric_codes(na_values) for each in (code, float(np.float32(code)))}
-    if spelled := ", ".join(dialect.number(code) for code in sorted(codes) if not math.isnan(code)):
-        value = f"CASE WHEN {value} NOT IN ({spelled}) THEN {value} END"
-    return Field(value, True)
+    return Field(number_value(dialect, f"CAST({column} AS NUMERIC)" if kind == "money" else column, na_values), True)

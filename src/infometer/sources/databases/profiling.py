@@ -1,5 +1,6 @@
 """Each column's bins or levels, found inside the engine."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -13,13 +14,14 @@ from infometer.sources.chunks.coding import POOLED, Coder
 from infometer.sources.cleaning import numeric_codes
 from infometer.sources.databases.connection import Session
 from infometer.sources.databases.fields import Field
-from infometer.sources.databases.queries import Rows
+from infometer.sources.databases.queries import Queries
 from infometer.sources.source import Columns
 
 QUANTILES = 512
-SAMPLE_ROWS = 16_384
-MOST_LEVELS = 4096
+_SAMPLE_ROWS = 16_384
+_MOST_LEVELS = 4096
 RARE = 4
+"""Of too many labels, those in this many rows or fewer are pooled."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def _of_numbers(name: str, field: Field, tallies: list[tuple[Any, ...]], extreme
             at_ends = np.where(seen & repeats, at_ends * present / total, 1)
             seconds, ends, edges[0] = np.where(seen, seconds, ends), true_ends, true_ends[0]
             mixed |= counts[starts] * QUANTILES < total
-            distinct = min(present, max(distinct, present * min(distinct / min(total, SAMPLE_ROWS), 1) ** 2))
+            distinct = min(present, max(distinct, present * min(distinct / min(total, _SAMPLE_ROWS), 1) ** 2))
             if np.isfinite(values).all() and (values % 1 == 0).all():
                 distinct = min(distinct, ends[1] - ends[0] + 1)
         unresolved = masses[mixed].sum() / total
@@ -66,20 +68,20 @@ def _of_numbers(name: str, field: Field, tallies: list[tuple[Any, ...]], extreme
     )
 
 
-def number_profiles(session: Session, rows: Rows, total: int, fields: dict[str, Field]) -> dict[str, Profiled]:
+def number_profiles(session: Session, queries: Queries, total: int, fields: dict[str, Field]) -> dict[str, Profiled]:
     """One scan of a small table, and at most three of a large one."""
     quantiles, found = min(quantile_count.py_func(total), QUANTILES), {}
 
     def tallied(names: list[str], step: float) -> dict[str, list[tuple[Any, ...]]]:
-        own = _by_column(session.rows(rows.quantiles([fields[name].value for name in names], step, quantiles)))
+        own = _by_column(session.rows(queries.quantiles([fields[name].value for name in names], step, quantiles)))
         return {name: own[at] for at, name in enumerate(names)}
 
-    if total > SAMPLE_ROWS:
+    if total > _SAMPLE_ROWS:
         # A sample could miss a rare value of a column that has few, so those are tallied on all rows.
-        sampled = tallied(list(fields), total / SAMPLE_ROWS).items()
+        sampled = tallied(list(fields), total / _SAMPLE_ROWS).items()
         varied = {name: own for name, own in sampled if any((each[-1] or 0) > 2 * quantiles for each in own)}
         if varied:
-            (extremes,) = session.rows(rows.extremes([fields[name].value for name in varied]))
+            (extremes,) = session.rows(queries.extremes([fields[name].value for name in varied]))
             for at, (name, own) in enumerate(varied.items()):
                 found[name] = _of_numbers(name, fields[name], own, extremes[3 * at : 3 * at + 3])
     if rest := [name for name in fields if name not in found]:
@@ -88,24 +90,25 @@ def number_profiles(session: Session, rows: Rows, total: int, fields: dict[str, 
 
 
 def label_of(stored: bytes, field: Field, encoding: str, na_values: tuple[str, ...]) -> str | None:
+    """None for a value that means missing."""
     label = stored.decode(encoding, "backslashreplace")
     if field.spells_numbers:
         numbers = numeric_codes((label,))
-        if not numbers or numbers[0] != numbers[0] or numbers[0] in numeric_codes(na_values):
+        if not numbers or math.isnan(numbers[0]) or numbers[0] in numeric_codes(na_values):
             return None
         return label if label.lstrip("-").isdigit() else repr(numbers[0] + 0.0).removesuffix(".0")
     return None if label.strip() in ("", *na_values) else label
 
 
 def level_profiles(
-    session: Session, rows: Rows, fields: dict[str, Field], encoding: str, na_values: tuple[str, ...]
+    session: Session, queries: Queries, fields: dict[str, Field], encoding: str, na_values: tuple[str, ...]
 ) -> dict[str, Profiled]:
     """One scan. Of a column with too many labels, only the common ones leave the engine."""
-    tallies = _by_column(session.rows(rows.levels([each.value for each in fields.values()], MOST_LEVELS, RARE)))
+    tallies = _by_column(session.rows(queries.levels([each.value for each in fields.values()], _MOST_LEVELS, RARE)))
     found = {}
     for at, (name, field) in enumerate(fields.items()):
         kinds, total = map(int, tallies[at][0][2:] if tallies[at] else (0, 0))
-        pools, counts, spellings = kinds > MOST_LEVELS, Counter[str | None](), []
+        pools, counts, spellings = kinds > _MOST_LEVELS, Counter[str | None](), []
         for stored, count, *_ in tallies[at]:
             if not pools or count > RARE:
                 spellings.append((bytes(stored), label_of(bytes(stored), field, encoding, na_values)))
@@ -118,7 +121,7 @@ def level_profiles(
         profiles["distinct"] = kinds - len(spellings) + len(labels)
         listed = [(pl.Series(labels + [POOLED] * pools, dtype=pl.String), np.arange(len(masses)))]
         problem = (
-            f"has over {MOST_LEVELS:,} labels, of which the rare ones were counted as one" if pools else field.problem
+            f"has over {_MOST_LEVELS:,} labels, of which the rare ones were counted as one" if pools else field.problem
         )
         columns = Columns([name], axes_of(profiles, ordered=False), profiles, labels=listed, problem=problem)
         found[name] = Profiled(

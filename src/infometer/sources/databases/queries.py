@@ -29,43 +29,50 @@ def _listed(expressions: Sequence[str], prefix: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Rows:
-    """The rows in use, and how often each counts."""
+class Queries:
+    """Queries over the rows in use: those that meet `conditions`, each counted `weight` times."""
 
     dialect: Dialect
     relation: str
     conditions: tuple[str, ...] = ()
     weight: str | None = None
 
-    def select(self, expressions: Sequence[str]) -> str:
-        where = " WHERE " * bool(self.conditions) + " AND ".join(self.conditions)
-        return f"SELECT {', '.join(expressions)} FROM {self.relation}{where}"
+    @property
+    def _where(self) -> str:
+        return f" WHERE {' AND '.join(self.conditions)}" if self.conditions else ""
 
-    def total(self, weight: str) -> str:
+    @property
+    def _weight_column(self) -> str:
+        return f"{self.weight or 1} AS w"
+
+    def select(self, expressions: Sequence[str]) -> str:
+        return f"SELECT {', '.join(expressions)} FROM {self.relation}{self._where}"
+
+    def _total(self, weight: str) -> str:
         return self.dialect.integer(f"SUM({weight})") if self.weight else self.dialect.count_rows
 
     def extremes(self, values: Sequence[str]) -> str:
         """For each of the numbers: the rows that have it, its lowest and its highest."""
-        counted = f"CASE WHEN {{0}} IS NULL THEN 0 ELSE {self.weight or self.dialect.integer('1')} END"
-        parts = [(f"SUM({counted.replace('{0}', each, 1)})", f"MIN({each})", f"MAX({each})") for each in values]
+        weight = self.weight or self.dialect.integer("1")
+        parts = [
+            (f"SUM(CASE WHEN {each} IS NULL THEN 0 ELSE {weight} END)", f"MIN({each})", f"MAX({each})")
+            for each in values
+        ]
         return self.select([each for part in parts for each in part])
 
     def sampled(self, values: Sequence[str], step: float) -> str:
-        """One row in `step`, by its weight, as v0, v1, … and w. Golden-ratio steps fall in with no period."""
-        numbered = self.select(
-            [*_listed(values, "v"), f"{self.weight or 1} AS w", "ROW_NUMBER() OVER (ORDER BY (SELECT 1)) AS r"]
-            if self.dialect.name == "tsql"
-            else [*_listed(values, "v"), f"{self.weight or 1} AS w", "ROW_NUMBER() OVER () AS r"]
-        )
+        """One row in `step`, by its weight, as v0, v1, … and w. Golden-ratio steps match no period in the data."""
+        order = "ORDER BY (SELECT 1)" if self.dialect.name == "tsql" else ""
+        numbered = self.select([*_listed(values, "v"), self._weight_column, f"ROW_NUMBER() OVER ({order}) AS r"])
         kept = f"(s.r % {_PERIOD}) * {_GOLDEN_STEP} % {_PERIOD} < s.w * {self.dialect.number(_PERIOD / step)}"
         weight = f"CASE WHEN s.w > {round(step)} THEN s.w ELSE {round(step)} END" if self.weight else "1"
         names = ", ".join(f"s.v{at}" for at in range(len(values)))
         return f"SELECT {names}, {weight} AS w FROM ({numbered}) s WHERE {kept}"
 
     def _long(
-        self, source: str, values: Sequence[str], kept: Sequence[str], where: str = "", place: bool = True
+        self, source: str, values: Sequence[str], kept: Sequence[str], where: str = "", numbered: bool = True
     ) -> str:
-        """Each row of `source` once for each of `values`, as its number c and itself v, in one scan."""
+        """Each row of `source` once for each of `values`, as v and, if `numbered`, its number c, in one scan."""
         name, numbers = self.dialect.name, [str(at) for at in range(len(values))]
         if len(values) == 1:
             long, joined = ["0 AS c", f"{values[0]} AS v"], ""
@@ -79,11 +86,10 @@ class Rows:
             join = "STRAIGHT_JOIN" if name == "mysql" else "CROSS JOIN"
             long = ["k.c", f"{search('k.c', numbers[1:], values)} AS v"]
             joined = f" {join} ({' UNION ALL '.join(f'SELECT {each} AS c' for each in numbers)}) k"
-        return f"SELECT {', '.join([*long[not place :], *kept])} FROM {source}{joined}{where}"
+        return f"SELECT {', '.join([*(long if numbered else long[1:]), *kept])} FROM {source}{joined}{where}"
 
-    def _long_rows(self, values: Sequence[str], keys: Sequence[str], place: bool = True) -> str:
-        where = " WHERE " * bool(self.conditions) + " AND ".join(self.conditions)
-        return self._long(self.relation, values, [*_listed(keys, "j"), f"{self.weight or 1} AS w"], where, place)
+    def _long_rows(self, values: Sequence[str], keys: Sequence[str], numbered: bool = True) -> str:
+        return self._long(self.relation, values, [*_listed(keys, "j"), self._weight_column], self._where, numbered)
 
     def _tallies(self, values: Sequence[str], step: float) -> str:
         if step > 1:
@@ -91,7 +97,7 @@ class Rows:
             long = self._long(sample, [f"p.v{at}" for at in range(len(values))], ["p.w"])
         else:
             long = self._long_rows(values, [])
-        return f"SELECT u.c, u.v, {self.total('u.w')} AS n FROM ({long}) u WHERE u.v IS NOT NULL GROUP BY u.c, u.v"
+        return f"SELECT u.c, u.v, {self._total('u.w')} AS n FROM ({long}) u WHERE u.v IS NOT NULL GROUP BY u.c, u.v"
 
     def quantiles(self, values: Sequence[str], step: float, quantiles: int) -> str:
         """The values at which bins start, and the two lowest and highest, of each column.
@@ -105,11 +111,13 @@ class Rows:
             f"LAG(n) {rising}) AS prior_n, ROW_NUMBER() {rising}) AS place, COUNT(*) OVER (PARTITION BY c) AS kinds, "
             f"{double('SUM(n) OVER (PARTITION BY c)')} AS total FROM ({self._tallies(values, step)}) g"
         )
-        passed = f"((({{}} + 1) * {quantiles} - 1) / total)"
-        whole = self.dialect.integer if self.dialect.name == "sqlite" else "FLOOR{}".format
+
+        def quantile_after(rows: str) -> str:
+            return self.dialect.floor(f"(({rows} + 1) * {quantiles} - 1) / total")
+
         starts = (
             f"place = 1 OR kinds <= {2 * quantiles} OR n * {quantiles} >= total OR prior_n * {quantiles} >= total "
-            f"OR {whole(passed.format('below'))} > {whole(passed.format('below - prior_n'))}"
+            f"OR {quantile_after('below')} > {quantile_after('below - prior_n')}"
         )
         return (
             f"SELECT c, v, n, below, CASE WHEN {starts} THEN 1 ELSE 0 END, CASE WHEN place = kinds THEN kinds END "
@@ -127,16 +135,16 @@ class Rows:
         return f"SELECT c, v, n, kinds, total FROM ({ranked}) w WHERE {common}"
 
     def joint(self, codes: Sequence[str]) -> str:
+        """Each combination of `codes` that occurs, and its rows."""
         names = ", ".join(f"u.j{at}" for at in range(len(codes)))
-        coded = self.select([*_listed(codes, "j"), f"{self.weight or 1} AS w"])
-        return f"SELECT {names}, {self.total('u.w')} FROM ({coded}) u GROUP BY {names}"
+        coded = self.select([*_listed(codes, "j"), self._weight_column])
+        return f"SELECT {names}, {self._total('u.w')} FROM ({coded}) u GROUP BY {names}"
 
     def counts(self, codes: Sequence[str], keys: Sequence[str]) -> str:
         """The keys, then any one of `codes`, whose ranges do not overlap, and its rows."""
         names = ", ".join([*(f"u.j{at}" for at in range(len(keys))), "u.v"])
-        return (
-            f"SELECT {names}, {self.total('u.w')} AS n FROM ({self._long_rows(codes, keys, False)}) u GROUP BY {names}"
-        )
+        long = self._long_rows(codes, keys, numbered=False)
+        return f"SELECT {names}, {self._total('u.w')} AS n FROM ({long}) u GROUP BY {names}"
 
     def packed_counts(self, codes: Sequence[str], keys: Sequence[str]) -> str:
         """For PostgreSQL: the keys, a run of 32 codes, a bit for each that occurs, and their counts as text."""

@@ -12,13 +12,15 @@ from infometer.estimators.counting import Tables, combinations
 from infometer.sources.chunks.coding import Coder
 from infometer.sources.databases import coding, origins, profiling
 from infometer.sources.databases.connection import Session
-from infometer.sources.databases.fields import BATCH, Field, field_of, in_batches, sqlite_kinds
+from infometer.sources.databases.fields import BATCH, Field, field_of, sqlite_kinds
 from infometer.sources.databases.profiling import Profiled
-from infometer.sources.databases.queries import PACKED_BITS, Rows
+from infometer.sources.databases.queries import PACKED_BITS, Queries
 from infometer.sources.source import Against, Columns, Joint, Outcome, Request, Source
+from infometer.sources.storage import in_groups
 
 _MOST_SQL = 2_000_000
 _MOST_CELLS = 8_000_000
+_MOST_SELECTED = 1600
 _BLOCKS = 128
 _CELLS_OF_COLUMN = _BLOCKS**2
 _THINNED_FROM_ROWS = 8 * _CELLS_OF_COLUMN
@@ -29,7 +31,7 @@ class DatabaseSource(Source):
     session: Session
     request: Request
     kinds: dict[str, str]
-    used: Rows
+    queries: Queries
     encoding: str
     names: list[str]
     notes: list[str]
@@ -44,7 +46,7 @@ class DatabaseSource(Source):
     """Joint counts, by their query."""
 
     def fields(self, names: Sequence[str]) -> dict[str, Field]:
-        for batch in in_batches([name for name in names if not self.kinds[name]]):
+        for batch in in_groups([name for name in names if not self.kinds[name]], BATCH):
             self.kinds.update(sqlite_kinds(self.session, batch, self.request))
         return {name: field_of(self.session.dialect, name, self.kinds[name], self.request) for name in names}
 
@@ -56,11 +58,11 @@ class DatabaseSource(Source):
             if name in self.origins and own.is_number and own.time_type is None
         }
 
-    def _resolve(self, fields: dict[str, Field]) -> None:
+    def _find_origins(self, fields: dict[str, Field]) -> None:
         """Give an origin to each of these columns in which that tells more values apart."""
-        lowest = origins.origins_of(self.session, self.used, fields)
+        lowest = origins.origins_of(self.session, self.queries, fields)
         moved = replace(self, origins=lowest)._counted_fields(list(fields))
-        for name, own in profiling.number_profiles(self.session, self.used, self.rows, moved).items():
+        for name, own in profiling.number_profiles(self.session, self.queries, self.rows, moved).items():
             if len(own.masses) > len(self.profiled[name].masses):
                 self.profiled[name], self.origins[name] = own, lowest[name]
                 self.notes.append(f"{name!r} is too large for doubles, so its values are shown less {lowest[name]}.")
@@ -73,16 +75,16 @@ class DatabaseSource(Source):
     def coders(self, names: Sequence[str]) -> list[Coder]:
         """Columns are profiled once, a batch in each scan."""
         fields = self._counted_fields([name for name in dict.fromkeys(names) if name not in self.profiled])
-        for batch in in_batches([name for name in fields if fields[name].is_number]):
+        for batch in in_groups([name for name in fields if fields[name].is_number], BATCH):
             own = {name: fields[name] for name in batch}
-            self.profiled.update(profiling.number_profiles(self.session, self.used, self.rows, own))
+            self.profiled.update(profiling.number_profiles(self.session, self.queries, self.rows, own))
             if large := [
                 name for name in batch if name not in self.origins and origins.may_be_rounded(self.profiled[name])
             ]:
-                self._resolve(self.fields(large))
-        for batch in in_batches([name for name in fields if not fields[name].is_number]):
+                self._find_origins(self.fields(large))
+        for batch in in_groups([name for name in fields if not fields[name].is_number], BATCH):
             own, na_values = {name: fields[name] for name in batch}, self.request.reading.na_values
-            self.profiled.update(profiling.level_profiles(self.session, self.used, own, self.encoding, na_values))
+            self.profiled.update(profiling.level_profiles(self.session, self.queries, own, self.encoding, na_values))
         return [self.coarse.get(name) or self.profiled[name].coder for name in names]
 
     def _code(self, name: str, blocks: int | None = None, offset: int = 0) -> str:
@@ -107,9 +109,9 @@ class DatabaseSource(Source):
     def joint(self, names: Sequence[str]) -> Joint:
         coders = self.coders(names)
         spans = [coder.span for coder in coders]
-        if not self.coarse:  # Whoever coarsens bounds the table.
+        if not self.coarse:  # A caller that coarsens columns has kept the table small.
             self._check_size(np.prod(spans, dtype=np.float64), names)
-        query = self.used.joint([self._code(name) for name in names])
+        query = self.queries.joint([self._code(name) for name in names])
         if query not in self._counted:
             self._counted[query] = np.array(self.session.rows(query), np.int64).T.copy()
         found = self._counted[query]
@@ -127,8 +129,8 @@ class DatabaseSource(Source):
     def _cells(self, codes: list[str], keys: list[str]) -> np.ndarray:
         """A row for each key, then the codes and the counts."""
         if self.session.dialect.name != "postgres":
-            return np.array(self.session.rows(self.used.counts(codes, keys)), np.int64).reshape(-1, len(keys) + 2).T
-        packed = self.session.rows(self.used.packed_counts(codes, keys))
+            return np.array(self.session.rows(self.queries.counts(codes, keys)), np.int64).reshape(-1, len(keys) + 2).T
+        packed = self.session.rows(self.queries.packed_counts(codes, keys))
         *own_keys, runs, masks = np.array([each[:-1] for each in packed], np.int64).reshape(-1, len(keys) + 2).T
         row, bit = np.nonzero(np.unpackbits(masks.astype("<u4").view(np.uint8).reshape(-1, 4), 1, bitorder="little"))
         counts = np.array(" ".join(each[-1] for each in packed).split(), np.int64)
@@ -190,8 +192,8 @@ class DatabaseSource(Source):
             return self
         blank = [self.session.dialect.bytes_literal(each) for each, label in self.profiled[name].spellings if not label]
         condition = f"{own.value} NOT IN ({', '.join(blank)})" if blank else f"{own.value} IS NOT NULL"
-        used = replace(self.used, conditions=(*self.used.conditions, condition))
-        return replace(self, used=used, rows=present, profiled={name: self.profiled[name]})
+        queries = replace(self.queries, conditions=(*self.queries.conditions, condition))
+        return replace(self, queries=queries, rows=present, profiled={name: self.profiled[name]})
 
     def recoded(self, coders: Mapping[str, Coder]) -> "DatabaseSource":
         """The same table, counted on these bins and levels."""
@@ -204,11 +206,10 @@ class DatabaseSource(Source):
     def sample(self, names: Sequence[str], rows: int) -> pl.DataFrame:
         """A column that has been profiled comes as it is counted, from its origin."""
         fields, step = self._counted_fields(list(dict.fromkeys(names))), max(self.rows / rows, 1)
-        most, columns = self.session.dialect.most_selected - 2, []
-        for start in range(0, len(fields), most):
-            batch = list(fields)[start : start + most]
-            found = self.session.rows(self.used.sampled([fields[name].value for name in batch], step))
-            if self.used.weight:
+        columns = []
+        for batch in in_groups(list(fields), _MOST_SELECTED - 2):  # The weight and the row's number take two places.
+            found = self.session.rows(self.queries.sampled([fields[name].value for name in batch], step))
+            if self.queries.weight:
                 found = [row for row in found for _ in range(round(row[-1] / round(step)))]
             columns += [self._series(name, fields[name], [row[at] for row in found]) for at, name in enumerate(batch)]
         return pl.DataFrame(columns)

@@ -10,7 +10,6 @@ from infometer.divergences.records import Form, Measure
 from infometer.sources.statements.steps import Steps, listing
 from infometer.sources.statements.symbols import literal
 
-_FEWEST_EXPECTED = 5
 _LARGEST_EXPONENT = 700.0
 
 
@@ -47,7 +46,7 @@ def probabilities(steps: Steps, names: tuple[str, str], measures: Collection[Mea
         for side, name in zip("pq", names, strict=True)
     }
     why = "A value that cannot be used becomes NULL, and is reported below."
-    step = steps.add("amounts" if normalize else "cells", columns, f"FROM {steps.origin}", why=why)
+    step = steps.add("amounts" if normalize else "cells", columns, f"FROM {steps.relation}", why=why)
     unusable = f"holds NULL, or something other than {domain.words}"
     if not normalize:
         return Cells(step, unusable)
@@ -68,12 +67,14 @@ def _counted_values(steps: Steps, names: tuple[str, str], categorical: bool) -> 
         tests = (f"WHEN s.side = {at + 1} AND {columns[at]} IS NOT NULL AND NOT ({strays[at]}) THEN 1" for at in (0, 1))
         pooled["is_text"] = f"CASE {' '.join(tests)} ELSE 0 END"
     sides = listing([{"side": "1"}, {"side": "2"}], "s")
-    step = steps.add("pooled", pooled, f"FROM {steps.origin} CROSS JOIN {sides}", why="Both samples in one scan.")
+    step = steps.add("pooled", pooled, f"FROM {steps.relation} CROSS JOIN {sides}", why="Both samples in one scan.")
     counts = {name: f"SUM({spelling.dialect.double(share)})" for name, share in (("a", "2 - side"), ("b", "side - 1"))}
     return steps.add("counted", {"x": "x", **counts, "is_text": "MAX(is_text)"}, f"FROM {step}", "GROUP BY x")
 
 
-def samples(steps: Steps, names: tuple[str, str], bins: int, categorical: bool, smooth: bool) -> Cells:
+def samples(
+    steps: Steps, names: tuple[str, str], bins: int, fewest_expected: int, categorical: bool, smooth: bool
+) -> Cells:
     """The cells of `jobs.shared_bins`, cut at exact quantiles. Missing values make a cell of their own."""
     step = _counted_values(steps, names, categorical)
     kept = {name: name for name in ("x", "a", "b", "is_text")}
@@ -88,7 +89,7 @@ def samples(steps: Steps, names: tuple[str, str], bins: int, categorical: bool, 
         return f"({' + '.join(f'COALESCE({prefix}{side} / NULLIF(all_{side}, 0), 0)' for side in 'ab')}) / 2"
 
     if categorical:
-        frequent = " AND ".join(f"{share('')} * all_{side} >= {_FEWEST_EXPECTED}" for side in "ab")
+        frequent = " AND ".join(f"{share('')} * all_{side} >= {fewest_expected}" for side in "ab")
     else:
         frequent = f"{share('')} * {bins} >= 1"
     facts = {"alone": f"CASE WHEN different <= {2 * bins} OR ({frequent}) THEN 1 ELSE 0 END"}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 from infometer.divergences.records import Form, Measure
 from infometer.errors import InputError
+from infometer.measures.units import Unit
 from infometer.sources.statements.cells import Cells
 from infometer.sources.statements.spelling import Spelling
 from infometer.sources.statements.steps import Steps, choice, listing
@@ -60,16 +61,13 @@ def _totals(steps: Steps, cells: Cells, measures: Collection[Measure], checks: M
     return step, {name: part.total for name, part in parts.items()}
 
 
-def divergence_query(
-    steps: Steps, cells: Cells, measures: Mapping[str, Measure], units: Mapping[str, tuple[float, str | None]]
-) -> str:
-    """`units` holds what divides each measure's nats, and the name of that unit."""
+def divergence_query(steps: Steps, cells: Cells, measures: Mapping[str, Measure], units: Mapping[str, Unit]) -> str:
     spelling = steps.spelling
     checks, tests = _checks(spelling, cells, measures.values())
     step, totals = _totals(steps, cells, measures.values(), checks)
     count = Number("cell_count", spelling)
-    values = [value_of(each, totals, count) / units[name][0] for name, each in measures.items()]
-    labels = [{"measure": spelling.text(name), "unit": spelling.text(units[name][1] or "")} for name in measures]
+    values = [value_of(each, totals, count) / units[name].nats for name, each in measures.items()]
+    labels = [{"measure": spelling.text(name), "unit": spelling.text(units[name].name or "")} for name in measures]
     problem = choice([(test, spelling.text(message)) for test, message in tests])
     ending: list[str] = []
     if len(values) == 1:

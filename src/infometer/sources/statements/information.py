@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 from infometer.divergences.elementwise import log, maximum
+from infometer.measures.units import Unit
 from infometer.sources.statements.steps import Steps
 from infometer.sources.statements.symbols import Number
 
 
 def information_query(
-    steps: Steps, x: Sequence[str], y: Sequence[str], given: Sequence[str], drop_missing: bool, unit: tuple[float, str]
+    steps: Steps, x: Sequence[str], y: Sequence[str], given: Sequence[str], drop_missing: bool, unit: Unit
 ) -> str:
     """I(x; y | given), or H(x | given) if `y` is empty. Each is a group of columns."""
     spelling = steps.spelling
     keys = {name: f"label_{place}" for place, name in enumerate(dict.fromkeys([*x, *y, *given]), 1)}
     labels = {key: spelling.dialect.as_bytes(spelling.dialect.column(name)) for name, key in keys.items()}
-    step = steps.add("labels", labels, f"FROM {steps.origin}", why="Labels are compared byte by byte.")
+    step = steps.add("labels", labels, f"FROM {steps.relation}", why="Labels are compared byte by byte.")
     complete = [f"WHERE {' AND '.join(f'{key} IS NOT NULL' for key in labels)}"] * drop_missing
     counts = {key: key for key in labels} | {"n": spelling.dialect.double(spelling.count())}
     step = steps.add("joint", counts, f"FROM {step}", *complete, f"GROUP BY {', '.join(labels)}")
@@ -38,9 +39,9 @@ def information_query(
     ]
     answer = {
         "measure": spelling.text(name),
-        "value": f"CASE WHEN row_count > 0 THEN {(maximum(Number('nats', spelling), 0.0) / unit[0]).text} END",
+        "value": f"CASE WHEN row_count > 0 THEN {(maximum(Number('nats', spelling), 0.0) / unit.nats).text} END",
         "is_infinite": "0",
-        "unit": spelling.text(unit[1]),
+        "unit": spelling.text(str(unit.name)),
         "problem": f"CASE WHEN row_count = 0 THEN {spelling.text('There are no rows to count')} END",
     }
     return steps.finish(answer, f"FROM {step}")

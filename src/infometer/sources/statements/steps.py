@@ -43,14 +43,14 @@ def _select(columns: Mapping[str, str], clauses: Sequence[str], margin: str) -> 
 @dataclass
 class Steps:
     spelling: Spelling
-    origin: str
+    relation: str
     """The user's table or query, under the alias `t`."""
     remarks: list[str] = field(default_factory=list)
     _written: list[str] = field(default_factory=list)
 
     def add(self, name: str, columns: Mapping[str, str], *clauses: str, why: str = "") -> str:
         """Returns the name that the step got, which does not hide a table of the user's."""
-        while name in self.origin.lower():
+        while name in self.relation.lower():
             name += "_"
         comment = f"  -- {why}\n" if why else ""
         self._written.append(f"{name} AS (\n{comment}{_select(columns, clauses, '  ')}\n)")

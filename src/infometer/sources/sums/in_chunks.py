@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from infometer.sources.chunks.chunk import Rows, as_floats
+from infometer.sources.chunks.chunk import ChunkRows, as_floats
 from infometer.sources.chunks.passes import RESULT, Found
 from infometer.sources.chunks.source import ChunkSource
 from infometer.sources.chunks.spark import SparkChunks
@@ -15,7 +15,7 @@ from infometer.sources.sums.rule import Rule, Sums
 from infometer.sources.values import Levels
 
 
-def _add_up(rule: Rule, rows: Rows) -> Found:
+def _add_up(rule: Rule, rows: ChunkRows) -> Found:
     columns: dict[str, np.ndarray | Levels] = {
         name: values if isinstance(values, Levels) else as_floats(values) for name, values in rows.columns(rule.columns)
     }

@@ -14,7 +14,7 @@ class DatabaseSummer:
 
     def _readers(self, rule: Rule) -> Readers:
         source, dialect = self.source, self.source.session.dialect
-        fields, categories = source.fields(rule.columns), list({each.column: 0 for each in rule.indicators})
+        fields, categories = source.fields(rule.columns), [each.column for each in rule.indicators]
         source.coders(categories)  # Learns their spellings, once.
 
         def spellings(name: str, text: str | None) -> str:
@@ -29,9 +29,8 @@ class DatabaseSummer:
         return Readers(SPELLINGS[dialect.name], lambda name: fields[name].value, label, spellings)
 
     def sums(self, rule: Rule) -> Sums:
-        session = self.source.session
-        origin = session.database.relation.sql(session.dialect.name)
-        return sums_of(rule, session.rows(sums_query(rule, self._readers(rule), origin, self.source.used.weight)))
+        session, weight = self.source.session, self.source.queries.weight
+        return sums_of(rule, session.rows(sums_query(rule, self._readers(rule), session.database.relation, weight)))
 
     def label_sql(self, rule: Rule) -> str:
         return label_expression(rule, self._readers(rule))

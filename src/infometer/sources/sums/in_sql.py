@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from infometer.errors import InputError
-from infometer.sources.cleaning import numeric_codes
-from infometer.sources.databases.dialects import Dialect
+from infometer.sources.databases.fields import number_value
 from infometer.sources.statements.spelling import Spelling
 from infometer.sources.statements.symbols import literal
 from infometer.sources.sums.rule import Indicator, Rule, Sums
@@ -29,19 +28,12 @@ class Readers:
     """From a column's name and a label's text, what `label` gives for it."""
 
 
-def number_reader(dialect: Dialect, column: Callable[[str], str], na_values: tuple[str, ...]) -> Callable[[str], str]:
-    def number(name: str) -> str:
-        value = dialect.without_nan(dialect.double(column(name)))
-        codes = ", ".join(dialect.number(code) for code in numeric_codes(na_values) if code == code)
-        return f"CASE WHEN {value} NOT IN ({codes}) THEN {value} END" if codes else value
-
-    return number
-
-
 def plain_readers(spelling: Spelling, na_values: tuple[str, ...]) -> Readers:
     """For an engine that compares text exactly, as Spark does."""
     dialect = spelling.dialect
-    number = number_reader(dialect, dialect.quoted, na_values)
+
+    def number(name: str) -> str:
+        return number_value(dialect, dialect.quoted(name), na_values)
 
     def label(name: str) -> str:
         text = f"CAST({dialect.quoted(name)} AS STRING)"
@@ -101,8 +93,8 @@ def label_expression(rule: Rule, readers: Readers) -> str:
     return f"CASE WHEN {_has_cluster(rule, readers, features)} THEN {nearest} END"
 
 
-def sums_query(rule: Rule, readers: Readers, origin: str, weight: str | None) -> str:
-    """One row for each cluster. `origin` follows FROM, and `weight` is a row's weight."""
+def sums_query(rule: Rule, readers: Readers, relation: str, weight: str | None) -> str:
+    """One row for each cluster. `relation` follows FROM, and `weight` is a row's weight."""
     clusters, width = rule.slopes.shape
     if width > MOST_FEATURES or clusters > MOST_CLUSTERS:
         raise InputError(
@@ -123,7 +115,7 @@ def sums_query(rule: Rule, readers: Readers, origin: str, weight: str | None) ->
             columns[f"gap{at}"] = f"CASE WHEN {readers.number(each.column)} IS NULL THEN 1 END"
             totals += [f"MIN(x{at})", f"MAX(x{at})", spelling.count(f"gap{at}")]
     tests = [_has_cluster(rule, readers, features), *[f"{weight} > 0"] * bool(weight)]
-    read = f"SELECT {', '.join(f'{text} AS {name}' for name, text in columns.items())} FROM {origin}"
+    read = f"SELECT {', '.join(f'{text} AS {name}' for name, text in columns.items())} FROM {relation}"
     read += f" WHERE {' AND '.join(tests)}{spelling.fence}"
     placed = f"SELECT {_nearest(rule, names, spelling, range(clusters))} AS place, r.* FROM ({read}) AS r"
     return f"SELECT place, {', '.join(totals)} FROM ({placed}) AS s GROUP BY place"

@@ -11,11 +11,14 @@ from infometer.errors import InputError
 from infometer.estimators.samples import Sample
 from infometer.jobs.samples import sample_of
 from infometer.jobs.target import are_classes
+from infometer.parallel import thread_count
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.opening import storage_of
 from infometer.sources.storage import ColumnStorage
 from infometer.sources.table import Table
 from infometer.sources.values import Column, Levels, Numbers, aligned, column_of
+
+_ROWS_PER_COMBINATION = 5
 
 
 def _columns(role: str, values: Any) -> list[Column]:
@@ -36,13 +39,14 @@ def _columns(role: str, values: Any) -> list[Column]:
 
 
 @dataclass(frozen=True)
-class Variables:
+class Arguments:
     table: Table
     names: dict[str, list[str]]
     """The columns of each argument."""
 
     @classmethod
-    def of(cls, **roles: Any) -> "Variables":
+    def of(cls, *, threads: int | None = None, **roles: Any) -> "Arguments":
+        """Each role, such as `x`, is one column or several. pandas objects are matched by their index."""
         names: dict[str, list[str]] = {}
         columns: dict[str, Column] = {}
         rows = next((values.index for values in roles.values() if hasattr(values, "reindex")), None)
@@ -56,22 +60,22 @@ class Variables:
         storage = ColumnStorage(columns)
         if storage.rows == 0:
             raise InputError("The sample is empty.")
-        return cls(Table((storage,), ReadOptions()), names)
+        return cls(Table((storage,), ReadOptions(), threads=thread_count(threads)), names)
 
-    def with_labels_joined(self) -> "Variables":
-        """Several categorical columns are one, whose levels are their combinations."""
+    def with_labels_joined(self) -> "Arguments":
+        """Several categorical columns are one, whose levels are their combinations, if those have enough rows."""
         table, names = self.table, dict(self.names)
         for role in ("x", "y"):
             if len(names[role]) > 1 and all(map(self._is_discrete, names[role])):
                 labels = sample_of(table, names[role], as_labels=True).labels
                 assert labels is not None
                 levels = Levels(labels, pl.int_range(labels.max() + 1, eager=True).cast(pl.String))
-                if 5 * len(levels.labels) <= len(labels):
+                if _ROWS_PER_COMBINATION * len(levels.labels) <= len(labels):
                     table, names[role] = (
                         replace(table, storages=(*table.storages, ColumnStorage({role: levels}))),
                         [role],
                     )
-        return Variables(table, names)
+        return Arguments(table, names)
 
     def _is_discrete(self, name: str) -> bool:
         column = self.table.encode_column(name)[0]
@@ -87,12 +91,21 @@ class Variables:
     def sample(
         self, *roles: str, count_whole_numbers: bool = False, few_are_classes: bool = False, identifiers: bool = False
     ) -> Sample:
+        """The columns of these roles, for an estimator that works on rows.
+
+        Whole numbers are labels with `count_whole_numbers`, and a lone column of few values with `few_are_classes`.
+        """
         names = [name for role in roles for name in self.names[role]]
         if count_whole_numbers:
             labels = tuple(filter(self._is_countable, names))
         else:
             labels = tuple(filter(self._is_discrete, names)) if few_are_classes and len(names) == 1 else ()
         return sample_of(replace(self.table, reading=ReadOptions(text_columns=labels)), names, identifiers=identifiers)
+
+    def samples(self) -> tuple[Sample, Sample, Sample | None]:
+        """`x`, `y` and any `given`, as an estimator of mutual information takes them."""
+        given = self.sample("given") if self.names["given"] else None
+        return self.sample("x"), self.sample("y", few_are_classes=True), given
 
     def refuse_probabilities(self, role: str) -> None:
         columns = [self.table.column(name) for name in self.names[role]]
