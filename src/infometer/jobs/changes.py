@@ -9,6 +9,7 @@ from infometer.jobs.contrasts import Contrast
 from infometer.jobs.shared_bins import BINS, grouped
 from infometer.render.view import percent
 
+_REFERENCE, _CURRENT = 0, 1
 _CLEAR = 3.0  # Standard errors.
 _LABELS_NAMED = 3
 _FEW_VALUES = 5
@@ -49,7 +50,7 @@ def _named(contrast: Contrast, cells: np.ndarray, side: int, one: str, many: str
     leading = cells[np.argsort(-rows[cells], kind="stable")[:_LABELS_NAMED]]
     names = ", ".join(map(contrast.cell_name, leading)) + ", …" * (len(cells) > len(leading))
     share = _share(rows[cells].sum() / rows.sum())
-    return f"{one if len(cells) == 1 else f'{len(cells):,} {many}'} {names} ({'was ' * (side == 0)}{share})"
+    return f"{one if len(cells) == 1 else f'{len(cells):,} {many}'} {names} ({'was ' * (side == _REFERENCE)}{share})"
 
 
 def _one_sided(counts: np.ndarray, side: int) -> np.ndarray:
@@ -71,19 +72,19 @@ def new_labels(contrast: Contrast) -> str:
     settled = len(before) <= _MOST_KNOWN_LABELS and not (before == 1).any() and 2 * before.sum() >= after.sum()
     if contrast.is_identifier or not len(cells) or not settled:
         return ""
-    return _named(contrast, cells, 1, "new category", "new categories")
+    return _named(contrast, cells, _CURRENT, "new category", "new categories")
 
 
 def _label_changes(contrast: Contrast) -> list[str]:
     counts = contrast.counts[:, :-1]
     words, others = [], np.ones(counts.shape[1], bool)
     nouns = ("category", "categories") if contrast.columns.edges is None else ("value", "values")
-    for side, template in ((1, "new {}"), (0, "lost {}")):
+    for side, template in ((_CURRENT, "new {}"), (_REFERENCE, "lost {}")):
         cells = _one_sided(counts, side)
         if len(cells := cells[cells != contrast.unique_cell]):
             words.append(_named(contrast, cells, side, *map(template.format, nouns)))
             others[cells] = False
-        elif side and contrast.columns.edges is None:
+        elif side == _CURRENT and contrast.columns.edges is None:
             words += filter(None, [new_labels(contrast)])
     if counts[:, others].any(axis=1).all():
         differences = np.zeros(len(others))
@@ -110,6 +111,11 @@ def _values_moved(contrast: Contrast, before: float, after: float) -> str:
     return f"{contrast.value_name(before, digits)} → {contrast.value_name(after, digits)}"
 
 
+def _with_counts(contrast: Contrast, present: np.ndarray) -> Contrast:
+    """The same column with these counts of its values, and none missing."""
+    return replace(contrast, counts=np.pad(present, ((0, 0), (0, 1))))
+
+
 def _number_changes(contrast: Contrast, explained: bool) -> list[str]:
     """With `explained`, something else is known to have changed, and faint signs are not reported."""
     counts, words = contrast.counts[:, :-1].copy(), []
@@ -125,7 +131,7 @@ def _number_changes(contrast: Contrast, explained: bool) -> list[str]:
         counts[:, peak] = 0
         if not counts.any(axis=1).all():
             return words
-        shares, contrast = _shares(counts), replace(contrast, counts=np.pad(counts, ((0, 0), (0, 1))))
+        shares, contrast = _shares(counts), _with_counts(contrast, counts)
     mixture = shares.mean(axis=0)
     ranks = np.cumsum(mixture) - mixture / 2
     low, lower, middle, upper, high = quantiles(contrast, [0.1, 0.25, 0.5, 0.75, 0.9]).T
@@ -146,7 +152,7 @@ def _number_changes(contrast: Contrast, explained: bool) -> list[str]:
     if resized and (abs(spread) > _CLEAR or abs(shift) > _CLEAR):
         factor = f" (×{ratio:.3g})" if 0 < ratio < math.inf else ""
         words.append(f"{'wider' if ratio > 1 else 'narrower'} spread{factor}")
-    coarse = grouped(replace(contrast, counts=np.pad(counts, ((0, 0), (0, 1)))), BINS)[0]
+    coarse = grouped(_with_counts(contrast, counts), BINS)[0]
     if np.square(_cell_differences(coarse)).sum() > 3 * (shift**2 + resized * spread**2) + 4 * coarse.shape[1]:
         words += _shape_change(contrast)
     return words

@@ -62,9 +62,8 @@ class Comparison(Result):
         from infometer.render.comparison_plot import MOST_PANELS, plot_comparison
 
         changed = (self.table["q_value"] < LEVEL).any()
-        rows = self.table.with_row_index("at").filter(
-            pl.col("q_value") < (LEVEL if changed else 2), pl.col("n_current") > 0
-        )
+        shown = pl.col("q_value") < LEVEL if changed else pl.col("q_value").is_not_null()
+        rows = self.table.with_row_index("at").filter(shown, pl.col("n_current") > 0)
         panels = []
         for row in rows.head(min(top, MOST_PANELS)).iter_rows(named=True):
             found = self._contrasts[row["at"]]
@@ -104,7 +103,7 @@ def compare(
     Parameters
     ----------
     reference, current
-        Each a path or glob, a Polars, pandas or Arrow table, a 2-D array or sparse matrix, or an AnnData.
+        Each a table in any form that `rank` takes, such as a path, a frame or an `im.database`.
     by
         In place of `current`: a column's name, or a value for each row, that cuts the table into slices.
         Two slices are compared with each other, and of more each is compared with the rest.
@@ -122,9 +121,11 @@ def compare(
         raise InputError("Give either two tables, or one table and `by`, the column that cuts it into slices.")
     if baseline is not None and by is None:
         raise InputError("`baseline` names a value of `by`. Of two tables, the first is the baseline.")
-    chosen, bins = _chosen_measures(measures), shared_bins.checked_bins(bins)
+    chosen, bin_count = _chosen_measures(measures), shared_bins.checked_bins(bins)
+    if bins is not None and not chosen:
+        raise InputError("`bins` applies only to further `measures`, such as psi. Name some, or leave it out.")
     sides = two_tables(reference, current, options) if by is None else slices_of(reference, by, baseline, options)
-    return compare_sides(sides, chosen, bins)
+    return _compare_sides(sides, chosen, bin_count)
 
 
 def _chosen_measures(given: Any) -> Measures:
@@ -136,10 +137,8 @@ def _chosen_measures(given: Any) -> Measures:
                 raise InputError(
                     f'measures takes names, or mappings such as {{"renyi": {{"order": 2}}}}, not {each!r}.'
                 )
-            chosen[name if name not in chosen or not parameters else f"{name} {dict(parameters)}"] = (
-                name,
-                {**parameters},
-            )
+            column = f"{name} {dict(parameters)}" if name in chosen and parameters else name
+            chosen[column] = name, dict(parameters)
     for name, parameters in chosen.values():
         _require_vectors(name, parameters)
     _measured(chosen, [np.array([[0.4, 0.6], [0.7, 0.3]])])  # A wrong name should not wait for the counting.
@@ -169,7 +168,7 @@ def _measured(measures: Measures, shares: list[np.ndarray]) -> dict[str, np.ndar
     return values
 
 
-def compare_sides(sides: Sides, measures: Measures, bins: int) -> Comparison:
+def _compare_sides(sides: Sides, measures: Measures, bins: int) -> Comparison:
     def work(columns: Columns, tables: Tables) -> list[tuple[Contrasts, np.ndarray]]:
         return [(each, jensen_shannon(each.pairs)) for each in contrasts(columns, tables, sides.pairs)]
 

@@ -12,6 +12,7 @@ from infometer.estimators.two_samples import PairedCounts, cell_offsets
 from infometer.sources.source import Against, Columns, Joint
 
 _FEWEST_IDENTIFIERS = 8
+_MOST_REPEATS = 4
 _FEWEST_ROW_NUMBERS = 20
 _NAMED_AS_KEY = re.compile(r"(?i:(^|[\W_])(id|key|index))$|[a-z](Id|ID)$")
 # Values this close, for their size, and this much closer than their neighbours, are one value rounded two ways.
@@ -107,7 +108,7 @@ def contrasts(columns: Columns, tables: Tables, sides: list[tuple[int | None, in
             unique_cells = _pool_unique_labels(counts, offsets)
         else:
             _merge_rounded(counts, offsets, columns)
-            unique_cells = _pool_row_numbers(counts, offsets, columns) - 1
+            unique_cells = _pool_row_numbers(counts, offsets, columns)
             axes["ordered"] &= unique_cells < 0
         yield Contrasts(columns, PairedCounts(counts, axes), unique_cells)
 
@@ -125,7 +126,7 @@ def _pool_unique_labels(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     unique_cells = np.full(len(starts), -1)
     for column in np.flatnonzero(identifiers):
         own = counts[:, starts[column] : ends[column]]
-        rare = own.sum(axis=0) <= 4
+        rare = own.sum(axis=0) <= _MOST_REPEATS
         pooled = own[:, rare].sum(axis=1)
         own[:, rare] = 0
         unique_cells[column] = rare.argmax()
@@ -134,7 +135,10 @@ def _pool_unique_labels(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def _pool_row_numbers(counts: np.ndarray, offsets: np.ndarray, columns: Columns) -> np.ndarray:
-    """Whole numbers that never repeat in a sample, and run on or are named as a key, count as one value."""
+    """Whole numbers that never repeat in a sample, and run on or are named as a key, count as one value.
+
+    That value is the column's first cell. Returns the cells, with -1 for the other columns.
+    """
     assert columns.edges is not None
     profiles = columns.profiles
     present = np.add.reduceat(counts, offsets[:-1], axis=1) - counts[:, offsets[1:] - 1]
@@ -153,7 +157,7 @@ def _pool_row_numbers(counts: np.ndarray, offsets: np.ndarray, columns: Columns)
         if found[column]:
             own[:] = 0
             own[:, 0] = present[:, column]
-    return found
+    return np.where(found, 0, -1)
 
 
 def _merge_rounded(counts: np.ndarray, offsets: np.ndarray, columns: Columns) -> None:
