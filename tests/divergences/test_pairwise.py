@@ -53,6 +53,13 @@ def test_dense_and_sparse_pairs_match_plain_evaluation(name, settings, plain):
             assert at_equal is None or {*got.diagonal(), got[0, 1]} == {at_equal}
 
 
+@pytest.mark.parametrize("name", [name for name, settings in SETTINGS if not settings])
+def test_many_pairs_match_few(name, plain):
+    p, q = rows(300, 6, zeros=0.3), rows(470, 6, zeros=0.3)
+    q[:40] = p[:40]
+    np.testing.assert_allclose(pairwise(p, q, name)[::7], plain(p[::7], q, name), rtol=1e-9)
+
+
 @each_setting
 def test_extreme_values_give_no_nan_and_the_same_answer(name, settings, plain):
     p = np.array([[tiny, 0.25, 0.75] for tiny in (0, 5e-324, 1e-310, 1e-200, 1e-30)] + [[1, 0, 0], [1, 1e-310, 1e-99]])

@@ -1,15 +1,16 @@
 """Every row of P against every row of Q, block by block on threads."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from infometer.divergences.checks import is_sparse
 from infometer.divergences.dense_pairs import DensePairs, add_parts, positions
-from infometer.divergences.evaluate import capped, distinct_terms, evaluate_checked, finished, in_doubt
-from infometer.divergences.records import Form, Measure, Whole
+from infometer.divergences.evaluate import Totals, capped, distinct_terms, evaluate_checked, finished
+from infometer.divergences.kernels import finished_block
+from infometer.divergences.records import Form, Measure, Whole, itself
 from infometer.divergences.sparse_pairs import SparsePairs
 from infometer.parallel import single_blas_thread, thread_map
 
@@ -17,10 +18,15 @@ Block = Callable[[slice, slice], dict[str, np.ndarray]]
 
 _CELLS_AT_ONCE = 1 << 18
 _DENSE_FROM = 0.25
+_PAIRS_WORTH_COMPILING = 1 << 17
 
 
 def _dense(rows: Any) -> np.ndarray:
     return rows.toarray() if is_sparse(rows) else np.ascontiguousarray(rows)
+
+
+def _by_name(form: Form, totals: Iterable[Any]) -> Totals:
+    return {term.name: total for term, total in zip(form.terms, totals, strict=True)}
 
 
 def _by_terms(p: Any, q: Any, measures: Mapping[str, Measure], threads: int | None) -> Block:
@@ -31,17 +37,36 @@ def _by_terms(p: Any, q: Any, measures: Mapping[str, Measure], threads: int | No
     else:
         pairs = DensePairs(_dense(p), _dense(q), terms, threads)
 
-    def value(form: Any, totals: dict[str, np.ndarray], rows: slice, columns: slice) -> np.ndarray:
-        values = finished(form, totals, cells)
-        if form.doubtful and len((doubts := positions(in_doubt(form, totals)))[0]):
+    many_pairs = p.shape[0] * q.shape[0] >= _PAIRS_WORTH_COMPILING
+
+    def first_values(measure: Measure, totals: Totals, rows: slice, columns: slice) -> tuple[np.ndarray, Any]:
+        """A block's values, and which of them are in doubt."""
+        form: Any = measure.form
+
+        def formula(*own: Any) -> tuple[Any, Any]:
+            return capped(measure, finished(form, _by_name(form, own), cells)), form.doubtful and form.doubtful(*own)
+
+        own = [totals[term.name] for term in form.terms]
+        # A kernel is known by its measure's name, so it may hold no parameter and no number of cells.
+        if not many_pairs or form.finish is itself or measure.parameter or form.per_cell:
+            return formula(*own)
+        values, doubted = finished_block(
+            measure.name, formula, own, rows.stop - rows.start, columns.stop - columns.start
+        )
+        return values, np.isnan(values) if doubted else None
+
+    def value(measure: Measure, totals: Totals, rows: slice, columns: slice) -> np.ndarray:
+        values, doubt = first_values(measure, totals, rows, columns)
+        if doubt is not None and len((doubts := positions(doubt))[0]):
+            form: Any = measure.form
             other = form.fallback or form
             again = pairs.listed(other.terms, doubts[0] + rows.start, doubts[1] + columns.start)
-            values[doubts] = finished(other, dict(zip((term.name for term in other.terms), again, strict=True)), cells)
+            values[doubts] = capped(measure, finished(other, _by_name(other, again), cells))
         return values
 
     def block(rows: slice, columns: slice) -> dict[str, np.ndarray]:
         totals = {term.name: pairs.block(term, rows, columns) for term in terms}
-        return {name: capped(each, value(each.form, totals, rows, columns)) for name, each in measures.items()}
+        return {name: value(each, totals, rows, columns) for name, each in measures.items()}
 
     return block
 

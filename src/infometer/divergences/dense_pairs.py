@@ -9,7 +9,7 @@ import numpy as np
 from infometer.compiled import kernel
 from infometer.divergences.kernels import PANEL, as_panels, tile_totals
 from infometer.divergences.listed import listed_totals
-from infometer.divergences.records import Holds, Part, Term, itself
+from infometer.divergences.records import Holds, Part, Split, Term, itself
 from infometer.parallel import thread_map
 
 # A total that is a smaller share of its parts than this has lost too many digits, and is computed again.
@@ -126,8 +126,7 @@ class DensePairs:
         elif p_side.factor is not None and q_side.factor is not None:
             block = p_side.factor[rows] @ q_side.factor[columns].T
         else:
-            of_p, of_q = p_side.part[rows, None], q_side.part[None, columns]
-            return of_p if term.split.of_q is None else of_q if term.split.of_p is None else of_p + of_q
+            return separate_totals(term.split, p_side.part[rows], q_side.part[columns])
         if term.split.of_p is None:
             return block
         lost = add_parts(block, p_side.part[rows], q_side.part[columns], p_side.size[rows], q_side.size[columns])
@@ -137,6 +136,11 @@ class DensePairs:
         if lost:
             mend(self, term, block, rows, columns)
         return block
+
+
+def separate_totals(split: Split, of_p: np.ndarray, of_q: np.ndarray) -> np.ndarray:
+    """Of a term in which the two sides never meet. A total of one side alone is left to broadcast."""
+    return of_p[:, None] if split.of_q is None else of_q[None] if split.of_p is None else of_p[:, None] + of_q
 
 
 def positions(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
-"""The three loops that run terms, each compiled for the terms at hand on first use and kept on disk."""
+"""The loops that run terms, each compiled for the terms at hand on first use and kept on disk."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
 from threading import Lock
 from typing import Any
@@ -12,7 +12,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from infometer.compiled import kernel
-from infometer.divergences.records import Term
+from infometer.divergences.elementwise import where
+from infometer.divergences.records import Term, Total
 from infometer.divergences.vectors import DOUBLE, INT, LONG, Vector, spread
 
 PANEL = 32
@@ -20,7 +21,7 @@ _LANES = 8
 # This many cells of a panel fit the fastest cache. Summing them apart also keeps rounding small.
 _CHUNK = 96
 
-_recipes: dict[str, tuple[Callable[..., None], Sequence[Term]]] = {}
+_recipes: dict[str, tuple[Callable[..., None], Any]] = {}
 _kernels: dict[str, Any] = {}
 _lock = Lock()
 
@@ -121,19 +122,41 @@ def _write_cells(builder: ir.IRBuilder, terms: Sequence[Term], parameters: Any, 
         write.store(term.at(p_cells, q_cells, setting, masked=False), out, cell)
 
 
+def _write_finish(builder: ir.IRBuilder, recipe: tuple, doubts: Any, out: Any, *totals: Any) -> None:
+    (formula, layouts), write = recipe, _Writer(builder, PANEL)
+    rows, width = write.shape(out)
+
+    def total(array: Any, layout: tuple[bool, bool], row: ir.Value, column: ir.Value) -> Vector:
+        (down, across), stride = layout, write.shape(array)[1]
+        if not across:
+            return write.repeated(array, row if down else LONG(0))
+        return write.load_some(array, write.flat(row, stride, column) if down else column, builder.sub(stride, column))
+
+    doubted = cgutils.alloca_once_value(builder, ir.Constant(write.type, None))
+    # Down the rows, so that what depends on the columns alone is worked out once.
+    with write.loop(width, PANEL) as (column, _), write.loop(rows) as (row, _):
+        value, doubt = formula(*(total(*each, row, column) for each in zip(totals, layouts, strict=True)))
+        if doubt is not None:
+            value = where(doubt, np.nan, value)
+            builder.store(where(doubt, 1.0, write.total(doubted)).value, doubted)
+        write.store(value, out, write.flat(row, width, column))
+    builder.store(write.total(doubted).folded(Total.MAX), write.at(doubts, LONG(0)))
+
+
 @intrinsic(prefer_literal=True)
 def _generated(_: Any, key: Any, arrays: Any) -> Any:
     def write(context: Any, builder: ir.IRBuilder, __: Any, arguments: Any) -> Any:
-        loop, terms = _recipes[key.literal_value]
+        loop, recipe = _recipes[key.literal_value]
         values = zip(arrays.types, cgutils.unpack_tuple(builder, arguments[1]), strict=True)
-        loop(builder, terms, *(context.make_array(kind)(context, builder, value) for kind, value in values))
+        loop(builder, recipe, *(context.make_array(kind)(context, builder, value) for kind, value in values))
         return context.get_dummy_value()
 
     return types.none(key, arrays), write
 
 
-def _kernel_for(loop: Callable[..., None], terms: Sequence[Term]) -> Any:
-    key = ",".join([loop.__name__, *(term.name for term in terms)])
+def _kernel_for(loop: Callable[..., None], recipe: Any, names: Iterable[str]) -> Any:
+    """`names` must tell this recipe from every other."""
+    key = ",".join([loop.__name__, *names])
     with _lock:
         if key not in _kernels:
 
@@ -142,7 +165,7 @@ def _kernel_for(loop: Callable[..., None], terms: Sequence[Term]) -> Any:
 
             # The name picks the cache file, which processes then never share between kernels.
             run.__qualname__ = f"terms_{sha256(key.encode()).hexdigest()[:16]}"
-            _recipes[key], _kernels[key] = (loop, terms), kernel(run)
+            _recipes[key], _kernels[key] = (loop, recipe), kernel(run)
         return _kernels[key]
 
 
@@ -154,7 +177,8 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 
 def _run(loop: Callable[..., None], terms: Sequence[Term], out: np.ndarray, *inputs: np.ndarray) -> np.ndarray:
-    _kernel_for(loop, terms)((np.array([term.parameter for term in terms], float), out, *map(read_only, inputs)))
+    parameters = np.array([term.parameter for term in terms], float)
+    _kernel_for(loop, terms, (term.name for term in terms))((parameters, out, *map(read_only, inputs)))
     return out
 
 
@@ -176,6 +200,16 @@ def as_panels(rows: np.ndarray) -> np.ndarray:
 def tile_totals(term: Term, p: np.ndarray, panels: np.ndarray) -> np.ndarray:
     """Every row of p against every row in the panels, their padding included."""
     return _run(_write_tile, [term], np.empty((len(p), len(panels) * PANEL)), p, panels)
+
+
+def finished_block(
+    name: str, formula: Callable[..., tuple], totals: Sequence[np.ndarray], height: int, width: int
+) -> tuple[np.ndarray, bool]:
+    """`formula` gives a value and any doubt from totals that broadcast. Values in doubt, if there are any, are NaN."""
+    layouts = [(len(total) > 1, total.shape[1] > 1) for total in totals]
+    doubts, out = np.empty(1), np.empty((height, -(-width // PANEL) * PANEL))
+    _kernel_for(_write_finish, (formula, layouts), (name, str(layouts)))((doubts, out, *map(read_only, totals)))
+    return out[:, :width], bool(doubts[0])
 
 
 def cell_values(term: Term, p: np.ndarray, q: np.ndarray) -> np.ndarray:

@@ -52,6 +52,10 @@ class Split:
     pays_from: int = 1
     """The number of cells from which this is quicker than the term itself."""
 
+    @property
+    def is_separate(self) -> bool:
+        return self.left is None and self.joint is None
+
 
 @dataclass(frozen=True, eq=False)
 class Term:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infometer.compiled import kernel
-from infometer.divergences.dense_pairs import add_parts, mend
+from infometer.divergences.dense_pairs import add_parts, mend, separate_totals
 from infometer.divergences.kernels import cell_values, read_only, segment_totals
 from infometer.divergences.records import Part, Term, Total
 
@@ -25,15 +25,43 @@ class _Entries(NamedTuple):
 
 
 @kernel
-def _shared(firsts: np.ndarray, lasts: np.ndarray, entry: int, found: np.ndarray) -> tuple:
-    """List pairs of entries that share a cell, from p's `entry` on until `found` is full."""
-    count = 0
-    while entry < len(firsts) and count + lasts[entry] - firsts[entry] <= found.shape[1]:
-        for other in range(firsts[entry], lasts[entry]):
-            found[0, count], found[1, count] = entry, other
+def _shared(p: tuple, q: tuple, entry: int, runs: np.ndarray, found: np.ndarray) -> tuple:
+    """List the values of entries that share a cell, from p's `entry` on until `found` is full.
+
+    `runs` gets, for each of p's entries, where those of q with its cell start and stop.
+    """
+    (p_cells, _, p_values), (q_cells, _, q_values) = p, q
+    count, first = 0, runs[entry - 1, 0] if entry else 0
+    last = runs[entry - 1, 1] if entry else 0
+    while entry < len(p_cells):
+        while first < len(q_cells) and q_cells[first] < p_cells[entry]:
+            first += 1
+        last = max(first, last)
+        while last < len(q_cells) and q_cells[last] == p_cells[entry]:
+            last += 1
+        if count + last - first > found.shape[1]:
+            break
+        runs[entry, 0], runs[entry, 1] = first, last
+        for other in range(np.uint64(first), np.uint64(last)):
+            found[0, np.uint64(count)], found[1, np.uint64(count)] = p_values[entry], q_values[other]
             count += 1
         entry += 1
     return entry, count
+
+
+@kernel
+def _add_shared(
+    p: tuple, q: tuple, runs: np.ndarray, values: np.ndarray, block: np.ndarray, shared: np.ndarray
+) -> None:
+    """Add what the listed cells give beyond their two entries alone, and count them if `shared` has room."""
+    (p_rows, p_alone), (q_rows, q_alone), count = p, q, 0
+    for entry in range(len(runs)):
+        row = np.uint64(p_rows[entry])
+        for other in range(np.uint64(runs[entry, 0]), np.uint64(runs[entry, 1])):
+            block[row, np.uint64(q_rows[other])] += values[np.uint64(count)] - (p_alone[entry] + q_alone[other])
+            if len(shared):
+                shared[row, np.uint64(q_rows[other])] += 1
+            count += 1
 
 
 @kernel
@@ -100,21 +128,19 @@ class SparsePairs:
             _limits(term.q_zero, p.values, term.parameter),
             _limits(term.p_zero, q.values, term.parameter),
         )
-        firsts, lasts = q.cells.searchsorted(p.cells, "left"), q.cells.searchsorted(p.cells, "right")
-        block, shared = np.zeros(height * width), np.zeros(height * width, np.int64)
-        found, entry = np.empty((2, _BUFFER), np.int64), 0
-        while entry < len(p.cells):
-            entry, count = _shared(firsts, lasts, entry, found)
-            a, b = found[:, :count]
-            places = p.rows[a] * width + q.rows[b]
-            np.add.at(block, places, cell_values(term, p.values[a], q.values[b]) - (p_alone[a] + q_alone[b]))
-            if term.infinite_at_zero:
-                np.add.at(shared, places, 1)
-        block, shared = block.reshape(height, width), shared.reshape(height, width)
         of_p, of_q = (
             np.bincount(p.rows, p_alone, height).astype(float),
             np.bincount(q.rows, q_alone, width).astype(float),
         )
+        if term.split and term.split.is_separate:
+            return separate_totals(term.split, of_p, of_q)
+        block, shared = np.zeros((height, width)), np.zeros((height * term.infinite_at_zero, width), np.int64)
+        runs, found, start = np.empty((len(p.cells), 2), np.int64), np.empty((2, max(_BUFFER, width))), 0
+        while start < len(p.cells):
+            stop, count = _shared(tuple(p), tuple(q), start, runs, found)
+            values, some = cell_values(term, *found[:, :count]), slice(start, stop)
+            _add_shared((p.rows[some], p_alone[some]), (q.rows, q_alone), runs[some], values, block, shared)
+            start = stop
         lost = (of_p.any() or of_q.any()) and add_parts(block, of_p, of_q, abs(of_p), abs(of_q))
         if term.q_zero == np.inf:
             block[shared < self._sizes[0][rows, None]] = np.inf
