@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from threading import Lock
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from infometer.parallel import ForkedError, polars_threads
@@ -105,3 +106,10 @@ def fork_safe(function: Function, *, always_uses_polars: bool = True) -> Functio
         return function(*arguments, **keywords)
 
     return cast(Function, call)
+
+
+def fork_safe_methods(kind: type) -> None:
+    """Apply `fork_safe` to the methods that a class itself defines. None of them may change its object."""
+    for name, method in list(vars(kind).items()):
+        if isinstance(method, FunctionType) and (name == "__repr__" or not name.startswith("__")):
+            setattr(kind, name, fork_safe(method))

@@ -44,12 +44,8 @@ class ReadOptions:
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             object.__setattr__(self, "separator", separator)
-            if (
-                not isinstance(separator, str)
-                or len(separator) != 1
-                or not separator.isascii()
-                or separator in tuple('"\r\n\0')
-            ):
+            is_one_byte = isinstance(separator, str) and len(separator) == 1 and separator.isascii()
+            if not is_one_byte or separator in '"\r\n\0':
                 self._refuse("separator", 'one ASCII character other than a quote, or "tab" or "space"')
         for name in ("na_values", "not_missing"):
             # How Python keeps an argument's bytes that are not in the terminal's encoding.
