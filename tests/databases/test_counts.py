@@ -159,3 +159,18 @@ def test_weights_that_are_no_counts_are_refused(engine, weights, message):
     table = engine.create(pl.DataFrame({"x": [0, 1], "y": [0, 1], "w": weights}))
     with pytest.raises(im.InputError, match=message):
         im.rank(table, "y", weights="w")
+
+
+def test_types_of_mysql_keep_their_values(mysql):
+    rows = """('[1]', '-30:00:00.25', X'fe'), ('[2]', '-30:00:00.75', X'ff')"""
+    mysql.execute("CREATE TABLE typed (j JSON, t TIME(2), b BINARY(1))", f"INSERT INTO typed VALUES {rows}")
+    table = database(mysql.url, "typed")
+    documents, times, raw = open_source(table, {})[0].joint(["j", "t", "b"]).columns
+    assert (documents.value_names(), raw.value_names()) == (["[1]", "[2]"], ["fe", "ff"])
+    assert times.edges[0, :2].tolist() == [-108_000_750_000, -108_000_250_000]
+    for name in "jtb":
+        assert mysql.execute(im.sql("entropy", dialect="mysql", table="typed", x=name, base=2))[0][1] == pytest.approx(
+            1
+        )
+    halves = database(mysql.url, query="SELECT b, CAST(X'ff' AS BINARY(1)) AS c FROM typed")
+    assert im.divergence(halves, samples=("b", "c"), measure="tv", smooth=False) == pytest.approx(0.5)

@@ -32,7 +32,13 @@ _TYPE_CODES = {
         "moment": (1114, 1184),
         "duration": (1083, 1186),
     },
-    "mysql": {"number": (0, 1, 2, 3, 4, 5, 8, 9, 13, 16, 246), "date": (10,), "moment": (7, 12), "duration": (11,)},
+    "mysql": {
+        "number": (0, 1, 2, 3, 4, 5, 8, 9, 13, 16, 246),
+        "date": (10,),
+        "moment": (7, 12),
+        "duration": (11,),
+        "json": (245,),
+    },
 }
 _TIME_TYPES = {"date": np.dtype("M8[D]"), "moment": np.dtype("M8[us]"), "duration": np.dtype("m8[us]")}
 # No time zone of the session may enter.
@@ -46,7 +52,8 @@ _TIMES = {
     "mysql": {
         "date": "DATEDIFF({0}, '1970-01-01')",
         "moment": "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0})",
-        "duration": "TIME_TO_SEC({0}) * 1000000",
+        # TIME_TO_SEC would drop the fraction.
+        "duration": "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', TIMESTAMP('1970-01-01', {0}))",
     },
     "sqlite": {
         "date": "JULIANDAY({0}) - 2440587.5",
@@ -146,7 +153,7 @@ def field_of(dialect: Dialect, name: str, kind: str, request: Request) -> Field:
     column, na_values = dialect.column(name), request.reading.na_values
     if kind == "nested":
         return Field(dialect.as_bytes("NULL"), False, problem="holds nested values, which cannot be counted")
-    if kind in ("text", "boolean", "binary") or name in request.reading.text_columns:
+    if kind in ("text", "json", "boolean", "binary") or name in request.reading.text_columns:
         return Field(dialect.as_bytes(_as_text(dialect, column, kind)), False, spells_numbers=kind.endswith("number"))
     if kind in _TIME_TYPES:
         return Field(dialect.double(_TIMES[dialect.name][kind].format(column)), True, _TIME_TYPES[kind])

@@ -60,7 +60,7 @@ def probabilities(steps: Steps, names: tuple[str, str], measures: Collection[Mea
 def _counted_values(steps: Steps, names: tuple[str, str], categorical: bool) -> str:
     spelling, columns = steps.spelling, [steps.spelling.dialect.column(name) for name in names]
     real = Domain(-math.inf, math.inf)
-    values = [spelling.dialect.as_bytes(each) if categorical else _number_within(steps, each, real) for each in columns]
+    values = [spelling.label(each) if categorical else _number_within(steps, each, real) for each in columns]
     strays = [" AND ".join(spelling.number_tests(each)) for each in columns if not categorical]
     pooled = {"side": "s.side", "x": f"CASE s.side WHEN 1 THEN {values[0]} ELSE {values[1]} END", "is_text": "0"}
     if any(strays):

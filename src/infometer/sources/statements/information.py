@@ -14,7 +14,7 @@ def information_query(
     """I(x; y | given), or H(x | given) if `y` is empty. Each is a group of columns."""
     spelling = steps.spelling
     keys = {name: f"label_{place}" for place, name in enumerate(dict.fromkeys([*x, *y, *given]), 1)}
-    labels = {key: spelling.dialect.as_bytes(spelling.dialect.column(name)) for name, key in keys.items()}
+    labels = {key: spelling.label(spelling.dialect.column(name)) for name, key in keys.items()}
     step = steps.add("labels", labels, f"FROM {steps.relation}", why="Labels are compared byte by byte.")
     complete = [f"WHERE {' AND '.join(f'{key} IS NOT NULL' for key in labels)}"] * drop_missing
     counts = {key: key for key in labels} | {"n": spelling.dialect.double(spelling.count())}

@@ -7,6 +7,8 @@ from infometer.errors import unknown_name
 from infometer.sources.databases.dialects import DIALECTS, Dialect, dialect_named
 
 _PLAIN_TEXT = re.compile(r"[A-Za-z0-9_ ,.:+-]*")
+# In MySQL, true of numbers and of raw bytes.
+_NO_CHARACTERS = "CHARSET({0}) = 'binary'"
 _SPARK = Dialect(
     "spark",
     "Spark SQL",
@@ -27,6 +29,8 @@ class Spelling:
     underflow_fails: bool = False
     number_test: str | None = None
     """Where text would be cast to 0 without complaint."""
+    binary_test: str | None = None
+    """Where raw bytes would not survive being read as text."""
     fence: str = ""
     """Ends a subquery whose columns would otherwise be computed anew wherever they are used."""
     careful: bool = False
@@ -42,6 +46,13 @@ class Spelling:
     def number_tests(self, column: str) -> list[str]:
         return [self.number_test.format(column)] if self.number_test else []
 
+    def label(self, column: str) -> str:
+        """Any column as bytes that differ wherever its values do."""
+        text = self.dialect.as_bytes(column)
+        if self.binary_test is None:
+            return text
+        return f"CASE WHEN {self.binary_test.format(column)} THEN CAST({column} AS BINARY) ELSE {text} END"
+
     def text(self, text: str) -> str:
         return f"'{text}'" if _PLAIN_TEXT.fullmatch(text) else self.dialect.string(text)
 
@@ -55,7 +66,7 @@ SPELLINGS = {
         fence=" LIMIT -1 OFFSET 0",
     ),
     "postgres": Spelling(DIALECTS["postgres"], underflow_fails=True, fence=" OFFSET 0"),
-    "mysql": Spelling(DIALECTS["mysql"], number_test="CHARSET({0}) = 'binary'"),
+    "mysql": Spelling(DIALECTS["mysql"], number_test=_NO_CHARACTERS, binary_test=_NO_CHARACTERS),
     # LEAST and GREATEST came only with SQL Server 2022.
     "tsql": Spelling(DIALECTS["tsql"], ln="LOG", extremes=None),
     "spark": Spelling(_SPARK),
