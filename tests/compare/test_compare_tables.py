@@ -188,7 +188,6 @@ def test_slices_are_compared_with_the_rest_or_a_baseline():
         (({"x": u, "y": w > 0},), {"by": "y", "baseline": "maybe"}, "no slice"),
         (({"x": u}, {"x": u}), {"measures": "hellingr"}, "hellinger"),
         (({"x": u}, {"x": u}), {"bins": 1}, "bins must be"),
-        (({"x": u}, {"x": u}), {"bins": 20}, "only to further `measures`"),
         (({"x": u}, {"x": u}), {"columns": "z"}, "no column 'z'"),
     ],
 )

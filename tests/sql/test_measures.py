@@ -154,8 +154,6 @@ def test_own_f_divergence(engine):
         ("logdet", SHARED, "no sum over cells"),
         ("kl", {"p": "p"}, "Name two columns"),
         ("kl", {**SHARED, "bins": 4}, "bins does not apply"),
-        ("kl", {"samples": ("a", "b"), "normalize": True}, "normalize does not apply"),
-        ("entropy", {"x": "a", "categorical": True}, "categorical does not apply"),
         ("kl", {**SHARED, "samples": ("a", "b")}, "not both"),
         ("kl", {**SHARED, "dialect": "oracle"}, "no dialect 'oracle'"),
         ("kl", {**SHARED, "table": None, "query": "SELECT 1; SELECT 2"}, "one SELECT"),
@@ -197,7 +195,7 @@ def test_commands(engine, capfd):
 
 @pytest.mark.parametrize(
     "options",
-    [["--transpose"], ["--layer", "raw"], ["--labels", "other.csv"], ["--normalize", "--samples", "p", "q"]],
+    [["--transpose"], ["--layer", "raw"], ["--labels", "other.csv"]],
 )
 def test_the_divergence_command_names_an_option_that_does_not_apply(tmp_path, capfd, options):
     pl.DataFrame({"p": [0.5, 0.5], "q": [0.25, 0.75]}).write_csv(tmp_path / "cells.csv")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from infometer.divergences.catalogue import axes_of
+from infometer.divergences.catalogue import axis_count
 from infometer.divergences.checks import checked, is_sparse
 from infometer.divergences.elementwise import is_numpy, namespace
 from infometer.divergences.records import Measure
@@ -132,7 +132,7 @@ class Operands:
 
 def operands(p: Any, q: Any, names: tuple[str, str], measures: Collection[Measure], normalize: bool) -> Operands:
     """`names` are what errors call the two sides."""
-    axes, same, types = axes_of(next(iter(measures))), p is q, (_float_type(p), _float_type(q))
+    axes, same, types = axis_count(next(iter(measures))), p is q, (_float_type(p), _float_type(q))
     if axes == 2 and normalize:
         raise InputError("normalize applies to vectors. Scale the matrices yourself, by their traces for example.")
     if axes == 2:

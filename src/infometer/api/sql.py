@@ -79,7 +79,6 @@ def between_columns(
     else:
         from infometer.jobs.shared_bins import FEWEST_EXPECTED, checked_bins
 
-        _refuse("samples", normalize=normalize)
         if any(each.domain.high < 1 for each in measures.values()):
             raise InputError("Shares of a sample reach 1, so trials must be 1 or more.")
         found = cells.samples(steps, (first, second), checked_bins(bins), FEWEST_EXPECTED, categorical, smooth)
@@ -135,7 +134,7 @@ def sql(
         if len(asked) > 1:
             raise InputError(f"{counted[0]} needs a query of its own. Ask for it alone.")
         _refuse(counted[0], p=p, q=q, normalize=normalize)
-        _refuse(counted[0], samples=samples, bins=bins, categorical=categorical, smooth=not smooth)
+        _refuse(counted[0], samples=samples, bins=bins, smooth=not smooth)
         refuse_unused([name for name, value in parameters.items() if value is not None], (), counted[0])
         return _information(steps, counted[0], groups, missing, base)
     measures = select(measure, parameters)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from infometer.api.operands import named_units, operands
-from infometer.divergences.catalogue import axes_of, select
+from infometer.divergences.catalogue import axis_count, select
 from infometer.divergences.evaluate import evaluate_checked
 from infometer.divergences.records import Measure
 from infometer.errors import InputError, unknown_name
@@ -109,7 +109,7 @@ def _on_shared_bins(columns: Sequence[pl.Series], bins: int | None, notes: list[
 
 def of_frame(frame: pl.DataFrame, question: Question, reading_notes: Sequence[str]) -> Values:
     (measures, base), notes = question.chosen(), list(reading_notes)
-    if axes_of(next(iter(measures.values()))) == 2:
+    if axis_count(next(iter(measures.values()))) == 2:
         raise InputError("Measures of matrices do not apply to two columns. Use im.divergence from Python.")
     first, second = _two_columns(frame, question.names)
     if question.are_samples:

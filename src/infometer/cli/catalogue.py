@@ -87,8 +87,6 @@ def divergence(
         raise InputError("Give --p and --q for probabilities, or --samples for raw values, but not both.")
     if bins is not None and not samples:
         raise InputError("--bins applies to raw values. Name their columns with --samples A B.")
-    if normalize and samples:
-        raise InputError("--normalize applies to probabilities and counts. With --samples, leave it out.")
 
     def job() -> "Result":
         from infometer.api.two_columns import Question, of_database, of_frame

@@ -165,11 +165,11 @@ def select(choice: Any, parameters: Mapping[str, Any]) -> dict[str, Measure]:
         refuse_unused(given, used, next(iter(chosen)) if len(chosen) == 1 else "This list of measures")
     defaults = {"order": DEFAULT_MINKOWSKI_ORDER} | given
     bound = {name: each.bound(defaults if each.name == "minkowski" else given) for name, each in chosen.items()}
-    if len({axes_of(measure) for measure in bound.values()}) > 1:
+    if len({axis_count(measure) for measure in bound.values()}) > 1:
         raise InputError("Measures of matrices and measures of vectors cannot share a call. Ask for them separately.")
     return bound
 
 
-def axes_of(measure: Measure) -> int:
+def axis_count(measure: Measure) -> int:
     """How many trailing axes make up one item: 2 for matrices."""
     return measure.form.axes if isinstance(measure.form, Whole) else 1

@@ -10,7 +10,7 @@ from infometer.estimators.counting import AXIS, Tables, look_up, read_only, tall
 from infometer.estimators.grid import PROFILE, assign_all_bins, fit_grids, room_for_edges
 
 _WIDEST_TALLY = 1 << 16
-_EXACT_IN_FLOAT64 = 1 << 53
+EXACT_IN_FLOAT64 = 1 << 53
 _TILE_ROWS = 512
 
 
@@ -121,7 +121,7 @@ def prepare_numbers(values: np.ndarray, weights: np.ndarray | None = None) -> En
     values = _contiguous(values.astype(np.float64) if values.dtype.itemsize > 8 else values)
     if values.dtype.kind in "iu":
         lowest, highest = int(values.min()), int(values.max())
-        if max(-lowest, highest) > _EXACT_IN_FLOAT64:  # Only their order survives as floats.
+        if max(-lowest, highest) > EXACT_IN_FLOAT64:  # Only their order survives as floats.
             values = np.array([np.unique(column, return_inverse=True)[1] for column in values])
         elif highest - lowest < min(_WIDEST_TALLY, values.shape[1] // 8):
             return Narrow(values, lowest, highest - lowest + 1, lambda tallies: _range_on_grid(tallies, lowest))

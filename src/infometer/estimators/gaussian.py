@@ -81,10 +81,10 @@ class Gaussian:
 
 def design_matrix(sample: Sample, copula: bool) -> Floats:
     """A variable as centred columns of unit length, without the constant ones."""
-    from infometer.estimators.knn.marginals import FAR, axes_of
+    from infometer.estimators.knn.marginals import FAR, marginals_of
 
     columns: list[Floats] = []
-    for axis in axes_of(sample, "normal" if copula else "standard"):
+    for axis in marginals_of(sample, "normal" if copula else "standard"):
         strata = np.rint(axis.values / FAR).astype(np.int64)
         if axis.categorical or not axis.finite:
             columns += _indicators(strata)
@@ -115,9 +115,9 @@ def orthonormal_basis(matrix: Floats, known: Floats | None = None) -> Floats:
 
 
 def _is_constant(sample: Sample) -> bool:
-    from infometer.estimators.knn.marginals import axes_of
+    from infometer.estimators.knn.marginals import marginals_of
 
-    return not axes_of(sample, "standard")
+    return not marginals_of(sample, "standard")
 
 
 def _has_identifier(*samples: Sample) -> bool:

@@ -20,10 +20,12 @@ from infometer.divergences.generators import ENTROPY, generator_for
 from infometer.errors import InputError
 from infometer.estimators.significance import LEVEL
 from infometer.jobs.labelled import as_written, input_columns, unused
+from infometer.jobs.prepared import Prepared, prepare
 from infometer.jobs.rank import rank_columns
 from infometer.jobs.result import ROWS_SHOWN, Result
-from infometer.jobs.suggest import Prepared, Suggestion, checked_count, prepare, suggestion_of
+from infometer.jobs.suggest import Suggestion, suggestion_of
 from infometer.jobs.target import prepare_target
+from infometer.measures.checks import check_whole_number
 from infometer.options import Options
 from infometer.progress import tracked
 from infometer.render import clustering, export
@@ -217,9 +219,9 @@ def cluster(
     **options
         `columns`, `exclude`, `categorical`, `missing`, `na_values`, `threads`, and how to read a file.
     """
-    checked_count(1 if k is None else k, "k")
-    checked_count(restarts, "restarts")
-    checked_count(seed, "seed", 0)
+    check_whole_number("k", 1 if k is None else k, 1)
+    check_whole_number("restarts", restarts, 1)
+    check_whole_number("seed", seed, 0)
     # A matrix, or a generator of the user's own, refers to the columns by position.
     by_position = "matrix" in (divergence_params or {}) or not isinstance(divergence, str)
     prepared = prepare(data, weights, divergence == "auto", options, by_position, soft)

@@ -122,10 +122,11 @@ def compare(
     if baseline is not None and by is None:
         raise InputError("`baseline` names a value of `by`. Of two tables, the first is the baseline.")
     chosen, bin_count = _chosen_measures(measures), shared_bins.checked_bins(bins)
-    if bins is not None and not chosen:
-        raise InputError("`bins` applies only to further `measures`, such as psi. Name some, or leave it out.")
     sides = two_tables(reference, current, options) if by is None else slices_of(reference, by, baseline, options)
-    return _compare_sides(sides, chosen, bin_count)
+    result = _compare_sides(sides, chosen, bin_count)
+    if bins is not None and not chosen:
+        result.notes.append("`bins` had no effect: it applies only to further `measures`, such as psi.")
+    return result
 
 
 def _chosen_measures(given: Any) -> Measures:
@@ -146,9 +147,9 @@ def _chosen_measures(given: Any) -> Measures:
 
 
 def _require_vectors(name: str, parameters: dict[str, Any]) -> None:
-    from infometer.divergences.catalogue import axes_of, select
+    from infometer.divergences.catalogue import axis_count, select
 
-    if any(axes_of(each) == 2 for each in select(name, parameters).values()):
+    if any(axis_count(each) == 2 for each in select(name, parameters).values()):
         raise InputError(f"{name} compares matrices, not the shares of a column's values. Choose another measure.")
 
 

@@ -15,6 +15,7 @@ from infometer.render.view import counted, listed
 from infometer.sources import cleaning
 from infometer.sources.sparse import SparseStorage
 from infometer.sources.storage import ArrayStorage
+from infometer.sources.sums.rule import Indicator
 from infometer.sources.table import Table
 from infometer.sources.values import Levels
 
@@ -30,12 +31,18 @@ class Features:
     values: Any
     """The columns of numbers, then an indicator for each level of the categories."""
     names: list[str]
-    numbers: int
-    """How many of the columns are not indicators."""
+    indicators: list[Indicator]
     usable: np.ndarray
     """Which of the table's rows in use are in `values`."""
     described: list[str]
     """The table's columns by which clusters may be described."""
+    gap_notes: list[str]
+    """What was done about missing values."""
+
+    @property
+    def numbers(self) -> int:
+        """How many of the columns are not indicators."""
+        return len(self.names) - len(self.indicators)
 
 
 def _plain_numbers(table: Table, names: list[str]) -> tuple[list[str], list[Any]]:
@@ -62,28 +69,50 @@ def _plain_numbers(table: Table, names: list[str]) -> tuple[list[str], list[Any]
 def _joined(blocks: list[Any]) -> Any:
     if len(blocks) == 1:
         return as_matrix(blocks[0])
-    return as_matrix(sparse.hstack(blocks) if any(map(sparse.issparse, blocks)) else np.hstack(blocks))
+    return as_matrix(sparse.hstack(blocks, "csr") if any(map(sparse.issparse, blocks)) else np.hstack(blocks))
 
 
 def _numbers_rows(name: str, values: np.ndarray) -> bool:
     """Whole numbers that never repeat, and either leave no gaps or have a key's name."""
-    if len(values) < _FEWEST_FOR_PATTERN or (values != np.rint(values)).any():
+    if len(values) < _FEWEST_FOR_PATTERN or values[0] != np.rint(values[0]) or (values != np.rint(values)).any():
         return False
-    return bool(np.ptp(values) == len(values) - 1 or _KEY_NAME.fullmatch(name)) and len(np.unique(values)) == len(
-        values
-    )
+    like_a_key = np.ptp(values) == len(values) - 1 or _KEY_NAME.fullmatch(name)
+    return bool(like_a_key) and len(np.unique(values)) == len(values)
 
 
-def _indicators(name: str, column: Levels) -> tuple[list[str], np.ndarray]:
-    labels = ["(missing)", *column.labels.to_list()]
+def _indicators(name: str, column: Levels) -> tuple[list[Indicator], np.ndarray]:
+    """One for each common level and one for any others, and which of them each row has."""
     order = np.append(0, column.order().astype(np.int64) + 1)
     codes = column.codes.astype(np.int64) + 1
-    counts = np.bincount(codes, minlength=len(labels))[order]
+    counts = np.bincount(codes, minlength=len(order))[order]
     common = order[np.sort(np.argsort(-counts, kind="stable")[: min(_MOST_LEVELS, np.count_nonzero(counts))])]
-    found, names = codes[:, None] == common, [f"{name}={labels[code]}" for code in common]
-    if (rare := ~found.any(1)).any():
-        found, names = np.column_stack([found, rare]), [*names, f"{name}=(other)"]
-    return names, found.astype(np.float64)
+    labels = tuple(column.labels[int(code) - 1] if code else None for code in common)
+    place = np.full(len(order), len(common), np.int32)
+    place[common] = np.arange(len(common))
+    others = [Indicator(name, labels, outside=True)] * bool(np.count_nonzero(counts) > len(common))
+    return [*(Indicator(name, (label,)) for label in labels), *others], place[codes]
+
+
+def _feature_name(indicator: Indicator) -> str:
+    (label,) = ["(other)"] if indicator.outside else indicator.labels
+    return f"{indicator.column}={'(missing)' if label is None else label}"
+
+
+def _indicator_matrix(coded: list[tuple[list[Indicator], np.ndarray]]) -> Any:
+    starts = np.cumsum([0, *(len(indicators) for indicators, _ in coded)], dtype=np.int32)
+    places = np.column_stack([places for _, places in coded]) + starts[:-1]
+    pointers = np.arange(0, places.size + 1, len(coded))
+    return sparse.csr_array((np.ones(places.size), places.ravel(), pointers), (len(places), int(starts[-1])))
+
+
+def _in_best_layout(blocks: list[Any]) -> Any:
+    """Side by side: sparse if the first block is, or if they are wide and mostly 0."""
+    width = sum(block.shape[1] for block in blocks)
+    if not sparse.issparse(blocks[0]):
+        filled = (block.nnz if sparse.issparse(block) else np.count_nonzero(block) for block in blocks)
+        if width <= 100 or sum(filled) >= _MOSTLY_ZERO * width * blocks[0].shape[0]:
+            return _joined([block.toarray() if sparse.issparse(block) else block for block in blocks])
+    return _joined([sparse.csr_array(block) for block in blocks if block.shape[1]])
 
 
 def _gaps(values: Any) -> tuple[np.ndarray, np.ndarray, Any]:
@@ -114,7 +143,8 @@ def features_of(table: Table, names: list[str], chosen: bool, mix: bool, notes: 
     for name in (name for name in names if name not in fetched):
         column = table.column(name)
         if isinstance(column, Levels):
-            distinct, present = len(np.unique(column.codes)), np.count_nonzero(column.codes >= 0)
+            sizes = np.bincount(column.codes.astype(np.int64) + 1)
+            distinct, present = np.count_nonzero(sizes), sizes[1:].sum()
             if column.problem or distinct == 1:
                 aside["nothing to compare"].append(name)
             elif distinct > max(present / 2, _FEWEST_FOR_PATTERN) or distinct == table.length > 7:
@@ -153,21 +183,22 @@ def features_of(table: Table, names: list[str], chosen: bool, mix: bool, notes: 
     usable = gaps == 0 if table.drop_missing else gaps < len(numeric) + len(categories)
     if not usable.any():
         raise InputError('Every row has a missing value. Use missing="keep", or leave out the emptiest columns.')
+    gap_notes = []
     if len(rows) and not table.drop_missing:
         if len(filled := columns[usable[rows]]):
             where = listed([numeric[at] for at in np.unique(filled)])
-            notes.append(f"Filled {counted(len(filled), 'missing value')} with the column's mean, in {where}.")
+            gap_notes.append(f"Filled {counted(len(filled), 'missing value')} with the column's mean, in {where}.")
         values = _filled(values)
-    coded = [_indicators(name, column) for name, column in categories.items()]
+    blocks, coded = [values], [_indicators(name, column) for name, column in categories.items()]
     if coded:
         notes.append(f"Each level became a column of 0 and 1: {listed(list(categories))}.")
-        values = _joined([values, *(block for _, block in coded)])
+        blocks.append(_indicator_matrix(coded))
     if not usable.all():
-        notes.append(f"{counted(int((~usable).sum()), 'row')} with missing values got no cluster.")
-        values = values[usable]
-    if not sparse.issparse(values) and values.shape[1] > 100 and np.count_nonzero(values) < _MOSTLY_ZERO * values.size:
-        values = as_matrix(sparse.csr_array(values))
-    return Features(values, [*numeric, *(name for each, _ in coded for name in each)], len(numeric), usable, described)
+        gap_notes.append(f"{counted(int((~usable).sum()), 'row')} with missing values got no cluster.")
+        blocks = [block[usable] for block in blocks]
+    indicators = [indicator for each, _ in coded for indicator in each]
+    names = [*numeric, *map(_feature_name, indicators)]
+    return Features(_in_best_layout(blocks), names, indicators, usable, described, gap_notes)
 
 
 def varying(features: Features) -> np.ndarray:

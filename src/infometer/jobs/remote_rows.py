@@ -17,7 +17,7 @@ from infometer.render.view import counted, listed
 from infometer.sources.databases.source import DatabaseSource
 from infometer.sources.opening import open_source
 from infometer.sources.source import Source
-from infometer.sources.sums.rule import NO_CLUSTER, Indicator, Quantity, Rule, Summer, Sums
+from infometer.sources.sums.rule import NO_CLUSTER, Quantity, Rule, Summer, Sums
 from infometer.sources.table import Table
 from infometer.sources.values import Levels
 
@@ -46,26 +46,14 @@ def sample_of_source(source: Source, names: dict[str, list[str]], options: Optio
     return replace(table, parse_text=False)
 
 
-def _indicators(table: Table, column: str, names: set[str]) -> dict[str, Indicator]:
-    """Those of `names` that stand for this column's levels."""
-    levels = table.column(column)
-    assert isinstance(levels, Levels)
-    spelled = {f"{column}=(missing)": None} | {f"{column}={label}": label for label in levels.labels}
-    found = {name: Indicator(column, (label,)) for name, label in spelled.items() if name in names}
-    common = tuple(each.labels[0] for each in found.values())
-    return {f"{column}=(other)": Indicator(column, common, outside=True)} | found
-
-
 def _survey_rule(table: Table, features: Features, varies: np.ndarray) -> Rule:
     """All rows in one cluster, on the features that were chosen from the sample."""
-    quantities, known = [], dict[str, Indicator]()
+    quantities = []
     for at in np.flatnonzero(varies[: features.numbers]):
         values = dense(features.values[:, [at]])
         fill = np.rint(values.mean()) if (values == np.rint(values)).all() else values.mean()
         quantities.append(Quantity(features.names[at], float(fill) if np.isfinite(fill) else 0.0))
-    for column in features.described[features.numbers :]:
-        known |= _indicators(table, column, set(features.names[features.numbers :]))
-    indicators = tuple(known[features.names[at]] for at in np.flatnonzero(varies) if at >= features.numbers)
+    indicators = tuple(features.indicators[at] for at in np.flatnonzero(varies[features.numbers :]))
     slopes = np.zeros((1, np.count_nonzero(varies)))
     return Rule(tuple(quantities), indicators, np.zeros(1), slopes, (0,), table.drop_missing, surveys=True)
 
@@ -153,8 +141,6 @@ class RemoteRows:
         found = summer.sums(rule)
         assert found.survey is not None
         _check_agreement(rule, found, features.values[:, varies])
-        # What the sample's own notes count is counted again, in the whole table.
-        notes[:] = [note for note in notes if not note.startswith("Filled ") and not note.endswith("no cluster.")]
         if (gaps := found.survey[2]).any():
             where = listed([rule.quantities[at].column for at in np.flatnonzero(gaps)])
             notes.append(f"Filled {counted(int(gaps.sum()), 'missing value')} with the sample's mean, in {where}.")

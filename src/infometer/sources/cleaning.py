@@ -44,7 +44,7 @@ def as_levels(numbers: Numbers) -> Levels:
     if len(distinct) and np.isnan(distinct[-1]):
         distinct, codes = distinct[:-1], np.where(np.isnan(numbers.values), -1, codes)
     if numbers.time_type is not None:
-        return Levels(codes, pl.Series(distinct.astype(np.int64).astype(numbers.time_type).astype(str)))
+        return Levels(codes, pl.Series(list(map(str, distinct.astype(np.int64).astype(numbers.time_type)))))
     return Levels(codes, pl.Series(distinct).cast(pl.String).str.strip_suffix(".0"))
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from infometer.errors import InputError
 from infometer.estimators.counting import Tables
-from infometer.estimators.encoding import axes_of, on_weighted_grid
+from infometer.estimators.encoding import EXACT_IN_FLOAT64, axes_of, on_weighted_grid
 from infometer.estimators.grid import PROFILE
 from infometer.sources.chunks.coding import POOLED, Coder
 from infometer.sources.chunks.source import ChunkSource
@@ -17,7 +17,6 @@ from infometer.sources.table import Table
 from infometer.sources.values import Numbers
 
 _RARE = 4
-_EXACT_IN_FLOAT64 = 1 << 53
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ def _is_ranked(source: Source, name: str) -> bool:
         return True
     column = source.column(name) if isinstance(source, Table) else None
     is_whole = isinstance(column, Numbers) and column.values.dtype.kind in "iu"
-    return is_whole and max(-int(column.values.min()), int(column.values.max())) > _EXACT_IN_FLOAT64  # type: ignore[union-attr]
+    return is_whole and max(-int(column.values.min()), int(column.values.max())) > EXACT_IN_FLOAT64  # type: ignore[union-attr]
 
 
 def _levels(name: str, labels: list[str], problem: str = "") -> Columns:

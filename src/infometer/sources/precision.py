@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from infometer.compiled import inner, kernel
+from infometer.estimators.encoding import EXACT_IN_FLOAT64
 
 _FRACTIONS_EXAMINED = 1024
 _FULL = 10  # Values with this many significant digits were not rounded for print.
 _FEWEST_DIGITS = 4
 _STEPS_IN_SPREAD = 50.0
 _NOISE_BITS = 16  # Of a float64's 52: what arithmetic, or printing 15 digits, may disturb.
-_EXACT_IN_FLOAT64 = 1 << 53
 _POWERS = 10.0 ** np.arange(300)
 
 
@@ -97,7 +97,7 @@ def _level(joined: np.ndarray, cut: int) -> None:
 def _within_floats(integers: np.ndarray) -> np.ndarray:
     """Integers that floats cannot hold would be counted by rank, and so look like row numbers."""
     lowest, highest = integers.min(axis=1, keepdims=True), integers.max(axis=1, keepdims=True)
-    huge = (highest > _EXACT_IN_FLOAT64) | (lowest < -_EXACT_IN_FLOAT64)
+    huge = (highest > EXACT_IN_FLOAT64) | (lowest < -EXACT_IN_FLOAT64)
     if not huge.any():
         return integers
     only_last_digits_vary = huge & (highest.astype(float) - lowest.astype(float) < 2.0**32)

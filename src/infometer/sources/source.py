@@ -50,7 +50,7 @@ class Columns:
             return labels.gather(positions).to_list()
         edges = self.edges[index, : self.axes["bins"][index]]
         if self.time_type is not None:
-            return edges.astype(np.int64).astype(self.time_type).astype(str).tolist()
+            return list(map(str, edges.astype(np.int64).astype(self.time_type)))
         return [str(edge).removesuffix(".0") for edge in edges]
 
 

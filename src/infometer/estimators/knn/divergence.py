@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import digamma
 
-from infometer.estimators.knn.marginals import axes_of, row_codes
+from infometer.estimators.knn.marginals import marginals_of, row_codes
 from infometer.estimators.knn.problem import pose
 from infometer.estimators.knn.space import count_within, in_tasks, neighbour_distances
 from infometer.estimators.knn.terms import INSIDE, SHELL
@@ -32,7 +32,7 @@ def kullback_leibler(both: Sample, cut: int, k: int, marginals: str, threads: in
     shares in it (after Wang, Kulkarni and Verdú, 2009). Counting, in place of a ratio of distances,
     also serves ties, labels and data that fill fewer dimensions than they have.
     """
-    axes = axes_of(both, marginals)
+    axes = marginals_of(both, marginals)
     if not axes:
         return 0.0
     own = build_tree([axis.values[:cut] for axis in axes])
@@ -51,7 +51,7 @@ def kullback_leibler(both: Sample, cut: int, k: int, marginals: str, threads: in
 
 def jensen_shannon(both: Sample, cut: int, k: int, marginals: str, seed: int, threads: int | None) -> float:
     """The information that a row gives about its sample, between the smaller one and equal parts of the larger."""
-    codes = row_codes([axis.values for axis in axes_of(both, marginals)], len(both))
+    codes = row_codes([axis.values for axis in marginals_of(both, marginals)], len(both))
     # Sorting first makes the parts the same for every order of the rows.
     smaller, larger = sorted((np.argsort(codes[:cut]), cut + np.argsort(codes[cut:])), key=len)
     size = len(smaller)

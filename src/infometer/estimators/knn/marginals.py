@@ -34,7 +34,7 @@ class Axis:
         return Axis(self.values[rows], order, self.categorical, self.finite)
 
 
-def axes_of(sample: Sample | None, marginals: str) -> list[Axis]:
+def marginals_of(sample: Sample | None, marginals: str) -> list[Axis]:
     """The coordinates of a variable, without those that are constant."""
     if sample is None:
         return []

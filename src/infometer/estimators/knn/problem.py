@@ -6,7 +6,7 @@ import numpy as np
 
 from infometer.errors import InputError
 from infometer.estimators.knn.line import tally_classes
-from infometer.estimators.knn.marginals import FAR, Axis, axes_of
+from infometer.estimators.knn.marginals import FAR, Axis, marginals_of
 from infometer.estimators.knn.plane import tally_plane
 from infometer.estimators.knn.repeats import rows_without_repeats
 from infometer.estimators.knn.space import tally_space
@@ -59,11 +59,11 @@ class Problem:
 def pose(x: Sample, y: Sample, given: Sample | None, k: int, marginals: str) -> Problem:
     """Rescale the variables, counting repeated rows once."""
     samples = (x, y, given)
-    axes = [axes_of(sample, marginals) for sample in samples]
+    axes = [marginals_of(sample, marginals) for sample in samples]
     kept = rows_without_repeats(*axes) if axes[0] and axes[1] else None
     if kept is None:
         return Problem(axes[0], axes[1], axes[2], k, len(x))
     if len(kept) < k + 2:
         raise InputError(f"k={k} needs {k + 2} distinct rows, and there are {len(kept):,}. Lower k.")
-    axes = [axes_of(sample.select(kept), marginals) if sample else [] for sample in samples]
+    axes = [marginals_of(sample.select(kept), marginals) if sample else [] for sample in samples]
     return Problem(axes[0], axes[1], axes[2], k, len(kept))

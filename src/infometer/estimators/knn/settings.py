@@ -1,10 +1,10 @@
 """The k-nearest-neighbour estimator as users see it. Numba and SciPy load on first use."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
-from infometer.errors import InputError, unknown_name
+from infometer.errors import unknown_name
 from infometer.estimators.samples import Estimate, Sample, common_length
+from infometer.measures.checks import check_whole_number
 
 MARGINALS = ("normal", "standard")
 
@@ -35,9 +35,8 @@ class KNN:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, value, least in (("k", self.k, 1), ("seed", self.seed, 0)):
-            if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-                raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+        check_whole_number("k", self.k, 1)
+        check_whole_number("seed", self.seed, 0)
         if self.marginals not in MARGINALS:
             raise unknown_name("choice of marginals", self.marginals, MARGINALS)
 

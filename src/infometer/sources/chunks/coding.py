@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from infometer.estimators.counting import read_only
-from infometer.estimators.encoding import axes_of, on_weighted_grid
+from infometer.estimators.encoding import EXACT_IN_FLOAT64, axes_of, on_weighted_grid
 from infometer.estimators.grid import PROFILE, assign_all_bins
 from infometer.sources.chunks.chunk import Values, WideIntegers, as_floats, presence
 from infometer.sources.chunks.summaries import LevelSummary, NumberSummary, Summary
@@ -14,7 +14,6 @@ from infometer.sources.source import Columns
 from infometer.sources.values import Levels
 
 POOLED = "(other)"
-EXACT_IN_FLOAT64 = 1 << 53
 
 
 class RowsChanged(Exception):
