@@ -39,7 +39,10 @@ class Result(ABC):
         return {}
 
     def to_pandas(self) -> Any:
-        import pandas
+        try:
+            import pandas
+        except ModuleNotFoundError:
+            raise ModuleNotFoundError("to_pandas needs pandas: pip install pandas", name="pandas") from None
 
         return pandas.DataFrame(
             {column.name: column.to_numpy() if column.dtype.is_numeric() else column.to_list() for column in self.table}

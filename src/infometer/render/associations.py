@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from infometer.estimators.significance import LEVEL
-from infometer.render.canvas import LITERAL, canvas
+from infometer.render.canvas import LITERAL, PALE, canvas
+from infometer.render.fitting import wrapped
 from infometer.render.view import Bar, Section, View, bits, counted, percent, probability
 
 if TYPE_CHECKING:
@@ -54,10 +55,11 @@ def plot(shares: np.ndarray, names: list[str], top: int, ax: Axes | None) -> Fig
     order = clustered(shares, top)
     side = min(3.8 + 0.2 * len(order), 16)
     ax, figure = canvas(ax, side + 1, side)
-    image = ax.imshow(shares[np.ix_(order, order)], cmap="Blues", norm=PowerNorm(0.5, 0, 1), interpolation="none")
-    labels = [
-        name if len(name) <= _NAME_LENGTH else name[: _NAME_LENGTH - 1] + "…" for name in (names[at] for at in order)
-    ]
+    # A column's share with itself would pass for a dark block.
+    cells = np.ma.masked_array(shares[np.ix_(order, order)], np.eye(len(order), dtype=bool))
+    ax.set_facecolor(PALE)
+    image = ax.imshow(cells, cmap="Blues", norm=PowerNorm(0.5, 0, 1), interpolation="none")
+    labels = [wrapped(names[at], _NAME_LENGTH, 1) for at in order]
     ticks = range(0, len(order), 1 + len(order) // 90)
     ax.set_xticks(ticks, labels[:: ticks.step], rotation=90, size=8.5, **LITERAL)
     ax.set_yticks(ticks, labels[:: ticks.step], size=8.5, **LITERAL)

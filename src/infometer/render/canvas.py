@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+
+from infometer.render.fitting import wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -12,10 +13,13 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
+# Past their seven, Tol's muted ones.
+PALETTE = (BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#332288", "#882255", "#999933")
 INK, MUTED, PALE = "#222222", "#5F6368", "#DDE1E5"
 # Names are users' text: dollar signs and underscores in them are not markup.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-_NAME_WIDTH = 26
+# What fits above the bars when the names beside them are at their longest.
+TITLE_WIDTH = 48
 
 
 def canvas(ax: Axes | None, width: float, height: float) -> tuple[Axes, Figure]:
@@ -26,10 +30,6 @@ def canvas(ax: Axes | None, width: float, height: float) -> tuple[Axes, Figure]:
     figure = ax.get_figure(root=True)
     assert figure is not None
     return ax, figure
-
-
-def wrapped(name: str) -> str:
-    return textwrap.fill(str(name), _NAME_WIDTH, max_lines=2, placeholder="…")
 
 
 def name_rows(ax: Axes, names: Sequence[str], quantity: str) -> None:

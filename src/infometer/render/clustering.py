@@ -23,7 +23,8 @@ def verdict(evidence: pl.DataFrame) -> str:
     if not others or others[0]["bic"] is None:
         return f"Family: {name}, the only one that the values allow."
     lead = others[0]["bic_above_best"]
-    return f"Family: {name}, {'narrowly ' * (lead < _CLEAR_LEAD)}ahead of {others[0]['family']} by {lead:,.0f} in BIC."
+    narrowly = "narrowly " * (lead < _CLEAR_LEAD)
+    return f"Family: {name}, {narrowly}ahead of the next ({others[0]['family']}) by {lead:,.0f} in BIC."
 
 
 def heading(table: pl.DataFrame, divergence: str, scaled: bool, explained: float, stability: float | None) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,14 +9,15 @@ import polars as pl
 
 from infometer.bregman.rows import Rows, dense
 from infometer.divergences.generators import BURG, ENTROPY
-from infometer.render.canvas import BLUE, GREEN, INK, LITERAL, ORANGE, PALE, canvas, name_rows
+from infometer.render.canvas import BLUE, INK, LITERAL, PALE, PALETTE, TITLE_WIDTH, canvas, name_rows
 from infometer.render.clustering import defined_by, verdict
+from infometer.render.fitting import wrapped
+from infometer.render.view import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_COLOURS = (BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", "#D55E00", "#777777")
 _SHAPES = "os^Dv"
 _MOST_IN_LEGEND = 20
 
@@ -42,7 +42,7 @@ def _map(rows: Rows, names: list[str]) -> tuple[np.ndarray, list[str]]:
 
 
 def plot_clusters(rows: Rows, labels: np.ndarray, names: list[str], table: pl.DataFrame, ax: Axes | None) -> Figure:
-    ax, figure = canvas(ax, 9.5, 5.5)
+    ax, figure = canvas(ax, 9.5, max(5.5, 0.8 + 0.35 * min(table.height, _MOST_IN_LEGEND)))
     points, axes = _map(rows, names)
     size = float(np.clip(12_000 / len(rows), 5, 28))
     rest = points[labels >= table.height]
@@ -50,15 +50,15 @@ def plot_clusters(rows: Rows, labels: np.ndarray, names: list[str], table: pl.Da
     for row in table.iter_rows(named=True):
         at = row["cluster"]
         own = points[labels == at, :2]
-        words = textwrap.shorten(f"{at}: {row['size']:,} rows. {defined_by(row, 2)}", 70, placeholder="…")
-        colour, shape = _COLOURS[at % len(_COLOURS)], _SHAPES[at // len(_COLOURS) % len(_SHAPES)]
-        label = textwrap.fill(words, 36) if at < _MOST_IN_LEGEND else None
+        words = f"{at}: {counted(row['size'], 'row')}. {defined_by(row, 2)}"
+        colour, shape = PALETTE[at % len(PALETTE)], _SHAPES[at // len(PALETTE) % len(_SHAPES)]
+        label = wrapped(words, 40) if at < _MOST_IN_LEGEND else None
         ax.scatter(own[:, 0], own[:, 1], s=size, color=colour, marker=shape, alpha=0.75, linewidths=0, label=label)
         if len(own):
             box = {"boxstyle": "circle,pad=0.25", "facecolor": "white", "edgecolor": colour, "alpha": 0.9}
             ax.annotate(str(at), tuple(np.median(own, 0)), color=INK, ha="center", va="center", bbox=box)
-    ax.set_xlabel(axes[0], **LITERAL)
-    ax.set_ylabel(axes[1], **LITERAL)
+    ax.set_xlabel(wrapped(axes[0], TITLE_WIDTH), **LITERAL)
+    ax.set_ylabel(wrapped(axes[1], TITLE_WIDTH), **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
     legend = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8.5, markerscale=6 / size**0.5)
     for text in legend.get_texts():
@@ -74,5 +74,5 @@ def plot_evidence(evidence: pl.DataFrame, ax: Axes | None) -> Figure:
     ax.bar_label(ax.barh(range(shown.height), gaps, 0.68, color=BLUE), fmt="{:,.0f}", padding=3)
     name_rows(ax, shown["family"].to_list(), "BIC above the best (less is better)")
     ax.set_xlim(0, 1.15 * max(gaps.max(), 1))
-    ax.set_title(textwrap.fill(verdict(evidence), 64), **LITERAL)
+    ax.set_title(wrapped(verdict(evidence), TITLE_WIDTH, 3), **LITERAL)
     return figure

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import textwrap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter
+from rich.cells import cell_len
 
 from infometer.render.canvas import BLUE, LITERAL, MUTED, ORANGE, canvas, name_rows
 from infometer.render.comparison import Panel
+from infometer.render.fitting import wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 MOST_PANELS = 9
 _COLOURS = (BLUE, ORANGE)
 _TAIL = 0.005
+# A legend between the words and the axes, where it covers no data.
+_ABOVE: dict[str, Any] = {"loc": (0, 1), "ncols": 2, "frameon": False, "fontsize": 8, "handlelength": 1}
+_ABOVE |= {"handletextpad": 0.4, "columnspacing": 1, "borderpad": 0.2}
 
 
 def _percent(share: float, _: object) -> str:
@@ -31,6 +35,7 @@ def _bars(ax: Axes, panel: Panel) -> None:
     for offset, shares, colour in zip((-0.19, 0.19), panel.shares, _COLOURS, strict=True):
         ax.barh(places + offset, shares, 0.38, color=colour)
     name_rows(ax, panel.labels, "share of rows")
+    ax.locator_params(axis="x", nbins=4)
     ax.xaxis.set_major_formatter(FuncFormatter(_percent))
 
 
@@ -71,7 +76,7 @@ def plot_comparison(panels: list[Panel], subject: str, any_changed: bool, ax: Ax
 
     across = 2 if len(panels) == 4 else max(min(len(panels), 3), 1)
     down, whole_figure = max(-(-len(panels) // across), 1), ax is None
-    ax, figure = canvas(ax, max(4.3 * across, 6.5), 3.35 * down + 0.5)
+    ax, figure = canvas(ax, max(4.6 * across, 6.5), 3.5 * down + 0.5)
     place, parent = ax.get_subplotspec(), ax.figure
     if len(panels) > 1 and place is not None:
         ax.remove()
@@ -79,16 +84,22 @@ def plot_comparison(panels: list[Panel], subject: str, any_changed: bool, ax: Ax
         axes = [parent.add_subplot(grid[at]) for at in range(len(panels))]
     else:
         axes = [ax]
+    # Long labels beside the bars of one panel narrow every panel of its column.
+    beside = max((cell_len(label) for panel in panels for label in panel.labels or ()), default=0)
+    width = 38 - min(beside, 26) // 2
     for own, panel in zip(axes, panels, strict=False):
         (_histograms if panel.labels is None else _bars)(own, panel)
-        own.set_title(textwrap.fill(panel.title, 38, max_lines=2), loc="left", fontsize=10.5, pad=36, **LITERAL)
-        words = textwrap.fill(panel.change, 40, max_lines=3, placeholder="…")
-        own.annotate(words, (0, 1), (0, 33), "axes fraction", "offset points", va="top", size=8, color=MUTED, **LITERAL)
-        legend = own.legend([Patch(color=colour) for colour in _COLOURS], panel.names, frameon=False, fontsize=8)
+        own.set_title(wrapped(panel.title, width), loc="left", fontsize=10.5, pad=50, **LITERAL)
+        words = wrapped(panel.change, width * 4 // 3, 3)
+        own.annotate(words, (0, 1), (0, 47), "axes fraction", "offset points", va="top", size=8, color=MUTED, **LITERAL)
+        first = wrapped(panel.names[0], width // 2, 1)
+        sides = [first, wrapped(panel.names[1], width + 4 - cell_len(first), 1)]
+        legend = own.legend([Patch(color=colour) for colour in _COLOURS], sides, **_ABOVE)
+        legend.set_in_layout(False)
         for text in legend.get_texts():
             text.set(**LITERAL)
         own.tick_params(labelsize=8.5)
     if whole_figure:
         lead = "What changed most" if any_changed else "No clear change"
-        figure.suptitle(textwrap.fill(f"{lead}: {subject}", 70, max_lines=2), **LITERAL)
+        figure.suptitle(wrapped(f"{lead}: {subject}", 64), **LITERAL)
     return figure

@@ -69,6 +69,9 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 
 
 def write_figure(figure: Figure, file: IO[bytes], suffix: str) -> None:
-    with warnings.catch_warnings():
+    from matplotlib import rc_context
+
+    # In SVG, names stay text, which the viewer's fonts can draw in any script; and the same plot gives the same bytes.
+    with warnings.catch_warnings(), rc_context({"svg.fonttype": "none", "svg.hashsalt": "infometer"}):
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(file, format=suffix[1:], dpi=150)
+        figure.savefig(file, format=suffix[1:], dpi=150, metadata={"Date": None} if suffix == ".svg" else None)

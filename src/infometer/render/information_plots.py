@@ -6,7 +6,6 @@ Each takes plain names and numbers, draws on `ax` or on a new figure, and return
 from __future__ import annotations
 
 import math
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,11 +21,12 @@ from infometer.render.canvas import (
     MUTED,
     ORANGE,
     PALE,
+    TITLE_WIDTH,
     canvas,
     legend_above,
     name_rows,
-    wrapped,
 )
+from infometer.render.fitting import wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -97,7 +97,7 @@ def plot_information_diagram(
     for inside, (x, y) in layout.regions.items():
         amount, caption = _number(regions[inside]), _region_caption(inside, names)
         ax.text(x, y, amount, ha="center", va="bottom", size=12, weight="bold", color=INK)
-        ax.text(x, y - 0.03, caption, ha="center", va="top", size=8, color=MUTED, **LITERAL)
+        ax.text(x, y - 0.03, caption, ha="center", va="top", size=8.5, color=INK, **LITERAL)
     ax.set(xlim=(-1.9, 1.9), ylim=(layout.bottom, 1.6), aspect="equal")
     ax.set_axis_off()
     title = _with_condition(f"Joint entropy {_number(sum(regions.values()))} {unit}", given)
@@ -120,7 +120,7 @@ def plot_chain_rule(
     added = _one_per_name(gains, names, "gains")
     totals, rows = np.cumsum(added), np.arange(len(names))
     before = totals - added
-    ax, figure = canvas(ax, 7.2, 1.8 + 0.5 * len(names))
+    ax, figure = canvas(ax, 8.2, 1.8 + 0.5 * len(names))
     if len(names) > 1:
         ax.barh(rows, before, 0.6, color=PALE, label="known from above")
     ax.barh(rows, added, 0.6, left=before, color=BLUE, label="added")
@@ -194,7 +194,7 @@ def _number(value: float) -> str:
 
 
 def _with_condition(title: str, given: str) -> str:
-    return textwrap.fill(f"{title}, given {given}" if given else title, 56, max_lines=2, placeholder="…")
+    return wrapped(f"{title}, given {given}" if given else title, TITLE_WIDTH)
 
 
 def _region_caption(inside: tuple[int, ...], names: Sequence[str]) -> str:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from infometer.estimators.significance import LEVEL
-from infometer.render.canvas import BLUE, LITERAL, MUTED, PALE, canvas, legend_above, name_rows
+from infometer.render.canvas import BLUE, LITERAL, MUTED, PALE, TITLE_WIDTH, canvas, legend_above, name_rows
+from infometer.render.fitting import wrapped
 from infometer.render.view import Bar, Section, View, bits, counted, listed, percent, probability
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def plot(table: pl.DataFrame, target: str, target_bits: float | None, ax: Axes |
     gains, totals, places = table["gain_bits"].to_numpy(), table["total_bits"].to_numpy(), np.arange(table.height)
     edge = 1.16 * max(target_bits or 0, totals.max(initial=1e-3))
     if table.height:
-        ax.barh(places, totals - gains, 0.68, color=PALE, label="the columns above")
+        ax.barh(places, totals - gains, 0.68, color=PALE, label="the columns above" * (table.height > 1))
         ax.barh(places, gains, 0.68, left=totals - gains, color=BLUE, label="what this one adds")
     else:
         ax.text(0.45, 0.5, "No column adds more than noise would.", ha="center", transform=ax.transAxes, color=MUTED)
@@ -62,5 +62,5 @@ def plot(table: pl.DataFrame, target: str, target_bits: float | None, ax: Axes |
     ax.set_xlim(0, edge)
     if table.height or target_bits:
         legend_above(ax)
-    ax.set_title(textwrap.fill(f"A panel for {target}", 64, max_lines=2), pad=22, **LITERAL)
+    ax.set_title(wrapped(f"A panel for {target}", TITLE_WIDTH), pad=22, **LITERAL)
     return figure

@@ -3,10 +3,11 @@
 import io
 import shutil
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from infometer.render.fitting import folded, shortened
 from infometer.render.view import Bar, View, printable
 
 _WIDEST_BAR, _NARROWEST_BAR, _NARROWEST_TEXT = 24, 8, 12
@@ -21,8 +22,7 @@ def _bar(bar: Bar, width: int, plain: bool) -> Text:
 
 
 def _fitted(text: str, width: int, right: bool) -> Text:
-    if cell_len(text) > width:
-        text = set_cell_size(text, width - 1) + "…"
+    text = shortened(text, width)
     padding = " " * (width - cell_len(text))
     return Text(padding + text if right else text + padding)
 
@@ -49,7 +49,7 @@ def show(view: View, console: Console) -> None:
         parts = [
             _bar(cell, width, console.options.ascii_only)
             if isinstance(cell, Bar)
-            else _fitted(printable(cell), width, at in view.numeric)
+            else _fitted(cell, width, at in view.numeric)
             for at, (cell, width) in enumerate(zip(cells, widths, strict=True))
             if at not in hidden
         ]
@@ -57,13 +57,20 @@ def show(view: View, console: Console) -> None:
         joined.rstrip()
         return joined
 
+    def row_lines(cells: list, style: str) -> list[Text]:
+        """Words that end a row say what was found, so they run on below and are not cut."""
+        if len(cells) - 1 not in texts:
+            return [line(cells, style)]
+        first, *rest = folded(cells[-1], max(widths[-1], 1))
+        return [line([*cells[:-1], first], style), *(line([*[""] * (len(cells) - 1), more], style) for more in rest)]
+
     lines = [Text(printable(text), "" if at else "bold") for at, text in enumerate(view.heading)]
     if rows:
         lines += [Text(), line(view.header, "dim")]
     for section in view.sections:
         if section.title:
             lines.append(Text(printable(section.title), "bold"))
-        lines += [line(row, "dim" if section.faint else "") for row in section.rows]
+        lines += [each for row in section.rows for each in row_lines(row, "dim" if section.faint else "")]
     lines += [Text(), *(Text(printable(text)) for text in view.footer)]
     console.print(Text("\n").join(lines), soft_wrap=True)
 
