@@ -19,8 +19,10 @@ _COLUMNS_COMPARED = 40
 _CODE = re.compile(r"-?9+[78]?(\.9+)?|-?(77+|88+)|-[1-9]00+|-1|255|65535|-?3276[78]|-?214748364[78]")
 
 
-def _missing_code(profile: np.void) -> str:
-    """A suspicious-looking extreme that is repeated and stands apart from the other values."""
+def missing_code(profile: np.void) -> tuple[float, int] | None:
+    """A suspicious-looking extreme that is repeated and stands apart from the other values, and its rows."""
+    if profile["distinct"] <= 2:
+        return None
     for end, far in (("lowest", "highest"), ("highest", "lowest")):
         value, rows = float(profile[end]), int(profile[f"rows_at_{end}"])
         neighbour = float(profile[f"second_{end}"])
@@ -33,9 +35,16 @@ def _missing_code(profile: np.void) -> str:
         apart = gap > 0.1 * spread and gap > 3 * spread / max(profile["distinct"] - 3, 1) and gap > 2
         lone_negative = value < 0 <= neighbour and profile["distinct"] > 10
         if (apart and value != -1) or lone_negative:
-            share = rows / profile["present"]
-            return f"{value:.10g} in {f'{share:.0%} of' if share >= 0.01 else rows} rows: a likely missing-value code"
-    return ""
+            return value, rows
+    return None
+
+
+def _code_note(profile: np.void) -> str:
+    if not (code := missing_code(profile)):
+        return ""
+    value, rows = code
+    share = rows / profile["present"]
+    return f"{value:.10g} in {f'{share:.0%} of' if share >= 0.01 else rows} rows: a likely missing-value code"
 
 
 def column_notes(columns: Columns, rows: int) -> list[str]:
@@ -47,8 +56,8 @@ def column_notes(columns: Columns, rows: int) -> list[str]:
         repeated = np.maximum(profiles["rows_at_lowest"], profiles["rows_at_highest"]) > 1
         below = (profiles["lowest"] < 0) & (profiles["second_lowest"] >= np.minimum(profiles["lowest"] + 2, 0))
         plausible = below | (profiles["highest"] > profiles["second_highest"] + 2)
-        for index in np.flatnonzero(repeated & plausible & (distinct > 2)):
-            notes[index] = _missing_code(profiles[index])
+        for index in np.flatnonzero(repeated & plausible):
+            notes[index] = _code_note(profiles[index])
         with np.errstate(invalid="ignore", over="ignore"):
             whole = sum(profiles[end] % 1 for end in ("lowest", "second_lowest", "second_highest", "highest")) == 0
             dense = profiles["highest"] - profiles["lowest"] < 1.5 * present

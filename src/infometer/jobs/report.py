@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PROFILED, _MAPPED, _CANDIDATES = 8, 20, 2000
+_NO_EFFECT = ("threads", "missing")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,7 +78,9 @@ def report(data: Any, target: Any, **options: Unpack[Options]) -> Report:
     selection = select_columns(prepared, candidates, None, "auto", [])
     mapped = list(dict.fromkeys([*selection.columns, *informative]))[:_MAPPED]
     pairs = associate_columns(prepared.source, mapped) if len(mapped) > 1 else None
-    findings = render.findings(ranking.table, selection.table, prepared.name, prepared.has_classes)
+    outcomes, profiles = target_grouping(prepared)[1], profiles_of(prepared, informative[:_PROFILED])
+    contrast = render.contrast(profiles[0], prepared.name, outcomes, prepared.has_classes) if profiles else ""
+    findings = render.findings(ranking.table, selection.table, prepared.name, prepared.has_classes, contrast)
     figures = {
         "panel": selection.plot() if selection.columns else None,
         "diagram": _diagram(prepared, selection.columns[:2]),
@@ -88,9 +91,9 @@ def report(data: Any, target: Any, **options: Unpack[Options]) -> Report:
         findings=findings,
         ranking=ranking.table,
         target=prepared.name,
-        outcomes=target_grouping(prepared)[1][:-1],
-        outcomes_are_ordered=not prepared.has_classes,
-        profiles=profiles_of(prepared, informative[:_PROFILED]),
+        outcomes=outcomes,
+        has_classes=prepared.has_classes,
+        profiles=profiles,
         panel=selection.view(selection.table.height),
         figures=figures,
         notes=ranking.notes,
@@ -105,16 +108,19 @@ def _diagram(target: Target, names: list[str]) -> Figure | None:
 
 def _command(data: Any, target: Any, options: Options) -> str:
     """What reproduces the report: a shell command if the table has a name, and otherwise a Python call."""
-    given = {name: value for name, value in options.items() if value is not None and name not in ("threads", "missing")}
+    given = {name: value for name, value in sorted(options.items()) if value is not None and name not in _NO_EFFECT}
     if not (is_path(data) and isinstance(target, str) and is_path(given.get("labels", ""))):
         shown = {
             name: "labels" if name == "labels" and not is_path(value) else repr(value) for name, value in given.items()
         }
-        # A database shows itself without its password.
-        table, named = repr(data) if hasattr(type(data), "open_source") else "data", isinstance(target, str)
+        table, named = "data", isinstance(target, str)
+        if hasattr(type(data), "open_source"):  # A database, whose URL and query can hold secrets.
+            table = f"infometer.database(url, {'query=query' if data.table is None else f'table={data.table!r}'})"
         arguments = [table, repr(target) if named else "target", *(f"{name}={value}" for name, value in shown.items())]
         return f"infometer.report({', '.join(arguments)})"
-    words = ["infometer", "report", *map(os.fspath, as_list(data)), f"--target={target}"]
+    # A name that starts with a hyphen would be read as an option.
+    paths = [f"./{path}" if path.startswith("-") and path != "-" else path for path in map(os.fspath, as_list(data))]
+    words = ["infometer", "report", *paths, f"--target={target}"]
     for name, value in given.items():
         flag = name.replace("_", "-")
         if isinstance(value, bool):
