@@ -6,6 +6,7 @@ import pytest
 from scipy import io, sparse
 from sklearn.metrics import adjusted_rand_score
 
+import infometer as im
 from infometer import InputError
 from infometer.bregman.stability import agreement
 from infometer.cli.cluster import cluster as command
@@ -153,3 +154,27 @@ def test_copies_of_a_column_do_not_multiply_the_clusters():
     random = np.random.default_rng(0)
     signals = random.normal(size=(600, 4)) + 8 * np.eye(4)[np.arange(600) % 4]
     assert cluster(signals.repeat(8, axis=1) + 0.1 * random.normal(size=(600, 32))).table.height == 4
+
+
+def test_text_that_defines_a_cluster_names_its_level():
+    plans = ["basic"] * 60 + ["premium"] * 40
+    result = im.cluster({"plan": plans, "support": [plan == "premium" for plan in plans]}, 2)
+    ways = [dict(zip(*row, strict=True)) for row in result.table.select("defining_columns", "directions").rows()]
+    assert ways == [
+        {"plan": "more 'basic'", "support": "more 'false'"},
+        {"plan": "more 'premium'", "support": "more 'true'"},
+    ]
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda table, **options: im.cluster(table, 2, **options),
+        lambda table, **options: im.compare(table, table, **options),
+    ],
+)
+def test_a_missing_value_code_is_pointed_out(job):
+    readings = np.random.default_rng(0).normal(20, 2, (400, 2))
+    readings[:40, 1] = -200
+    assert any("'x1' has -200 in 10% of rows" in note for note in job(readings).notes)
+    assert not any("-200" in note for note in job(readings, na_values=-200).notes)

@@ -181,8 +181,12 @@ def change(contrast: Contrast) -> str:
     if not comparable or values == 1:
         return missing
     words = [missing] * bool(abs(difference) > _CLEAR)
+    # The larger of the two changes comes first.
+    gaps = np.diff(np.cumsum(_shares(present), axis=1) if contrast.edges is not None else _shares(present), axis=0)
+    place = len(words) * bool(abs(np.diff(_shares(absence)[:, 0])[0]) >= abs(gaps).max() / 2)
     if contrast.edges is None or (contrast.is_exact and values <= _FEW_VALUES):
         moved = np.abs(_cell_differences(present)).max() > _CLEAR
-        return "; ".join(words + (_label_changes(contrast) if moved or not words else []))
-    words += _number_changes(contrast, bool(words))
+        words[place:place] = _label_changes(contrast) if moved or not words else []
+        return "; ".join(words)
+    words[place:place] = _number_changes(contrast, bool(words))
     return "; ".join(words or ([missing] if abs(difference) > 2 else _shape_change(contrast)))

@@ -18,30 +18,25 @@ from infometer.bregman.rows import Rows, Space, dense, rows_to_fit
 from infometer.bregman.stability import agreement
 from infometer.divergences.generators import ENTROPY, generator_for
 from infometer.errors import InputError
-from infometer.estimators.significance import LEVEL
 from infometer.jobs.labelled import as_written, input_columns, unused
+from infometer.jobs.markers import defining, markers_of, summary
 from infometer.jobs.prepared import Prepared, prepare
-from infometer.jobs.rank import rank_columns
 from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.jobs.suggest import Suggestion, suggestion_of
-from infometer.jobs.target import prepare_target
 from infometer.measures.checks import check_whole_number
 from infometer.options import Options
 from infometer.progress import tracked
 from infometer.render import clustering, export
 from infometer.render.view import View, counted
 from infometer.sources.sessions import closing_sessions
-from infometer.sources.storage import ColumnStorage
 from infometer.sources.sums.rule import NO_CLUSTER
 from infometer.sources.table import Table
-from infometer.sources.values import Levels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 LABEL_SUFFIXES = (".csv", ".tsv", ".parquet")
-_DEFINING = 5
 _ROWS_DRAWN = 4000
 
 
@@ -118,39 +113,6 @@ class Clustering(Result):
             else:
                 frame = frame if self._fetch else as_written(frame, *self._source[:2])
                 file.write(export.csv_text(frame, ",\t"[suffix == ".tsv"]).encode())
-
-
-def _markers(prepared: Prepared, labels: np.ndarray, count: int, notes: list[str]) -> pl.DataFrame | None:
-    """`labels` has one entry for each row that the storages hold."""
-    table, name = prepared.table, unused("cluster", prepared.table.names)
-    column = Levels(labels, pl.Series([str(each) for each in range(count)]))
-    table = replace(table, storages=(*table.storages, ColumnStorage({name: column})))
-    try:
-        target = prepare_target(table, name)
-        found = rank_columns(target, prepared.features.described, [], per_class=True).table
-    except InputError as error:
-        notes += [f"The clusters have no defining columns. {error}"] * (count > 1)
-        return None
-    return found.with_columns(pl.col("class").cast(pl.Int64)).rename({"class": "cluster"})
-
-
-def _summary(sizes: np.ndarray, stability: Any, markers: pl.DataFrame | None, counts: bool) -> pl.DataFrame:
-    leading: dict[Any, pl.DataFrame] = {}
-    if markers is not None:
-        # Among counts, what a cluster has says more than what it lacks.
-        lacks = (pl.col("direction") == "down").fill_null(False) & counts
-        real = markers.filter(pl.col("q_value") < LEVEL).sort(lacks, maintain_order=True)
-        leading = real.partition_by("cluster", as_dict=True)
-
-    def listing(name: str) -> pl.Series:
-        found = [leading[at,][name][:_DEFINING].to_list() if (at,) in leading else [] for at in range(len(sizes))]
-        return pl.Series(found, dtype=pl.List(pl.String))
-
-    return pl.DataFrame({"cluster": np.arange(len(sizes)), "size": sizes, "share": sizes / sizes.sum()}).with_columns(
-        stability=pl.Series(stability, dtype=pl.Float64),
-        defining_columns=listing("column"),
-        directions=listing("direction").list.eval(pl.element().fill_null("differs")),
-    )
 
 
 def _space(
@@ -262,13 +224,13 @@ def cluster(
 
     all_labels = spread(labels, NO_CLUSTER)
     each, overall = agreement(labels, len(order), [start.labels for start in starts if start is not best])
-    markers = _markers(prepared, all_labels, len(order), notes)
+    markers = markers_of(prepared, all_labels, len(order), notes)
     full_centres = np.tile(dense(features.values[:1]) * (not space.generator.sums_to_one), (len(order), 1))
     full_centres[:, prepared.varies] = rows.space.leave(centres[order])
     drawn = np.sort(np.random.default_rng(seed).permutation(len(rows))[:_ROWS_DRAWN])
     counts = space.generator.kind == ENTROPY
     result = Clustering(
-        _summary(sizes[order], each, markers, counts),
+        summary(sizes[order], each).hstack(defining(table, all_labels, len(order), markers, counts)),
         notes,
         all_labels,
         full_centres,

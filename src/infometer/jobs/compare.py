@@ -16,6 +16,7 @@ from infometer.estimators.significance import LEVEL, q_values
 from infometer.estimators.two_samples import jensen_shannon
 from infometer.jobs import changes, shared_bins
 from infometer.jobs.contrasts import Contrast, Contrasts, against_slices, contrasts
+from infometer.jobs.notes import warning_of_codes
 from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.jobs.sides import Sides, slices_of, two_tables
 from infometer.options import Options, as_list
@@ -81,7 +82,7 @@ def _panel(contrast: Contrast, row: dict[str, Any], names: tuple[str, str]) -> c
     finite = edges is not None and np.isfinite(edges).any()
     if not finite or len(used) <= comparison.MOST_BARS:
         shown = np.sort(used[np.argsort(-np.abs(shares[1] - shares[0])[used], kind="stable")[: comparison.MOST_BARS]])
-        labels = [contrast.cell_name(cell).strip("'") for cell in shown]
+        labels = [contrast.cell_name(cell, str) for cell in shown]
         return comparison.Panel(title, row["change"], names, shares[:, shown], labels=labels)
     time_type, smaller = contrast.columns.time_type, int(counts.sum(axis=1).min())
     return comparison.Panel(title, row["change"], names, shares[:, :-1], None, edges, time_type, smaller)
@@ -218,7 +219,7 @@ def _compare_sides(sides: Sides, measures: Measures, bins: int) -> Comparison:
         lone = pl.DataFrame(sides.one_sided, schema=["column", "kind", "change"], orient="row")
         table = pl.concat([table, lone.with_columns(note=pl.lit(""))], how="diagonal")
     table = table.with_row_index("at").sort(-pl.col("js_bits"), "p_value", "column", "at", nulls_last=True)
-    notes = [*dict.fromkeys(sides.notes())]
+    notes = [*dict.fromkeys(sides.notes()), *warning_of_codes([batch[0][0].columns for batch in batches])]
     if measures:
         notes.append(f"For {', '.join(measures)}: {shared_bins.smoothing_note(bins)}")
     return Comparison(

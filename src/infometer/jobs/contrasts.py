@@ -1,7 +1,7 @@
 """Columns counted against the slices of a table, as pairs of samples in shared cells."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,7 +47,7 @@ class Contrast:
         """Whether each cell holds one value."""
         return bool(self.columns.axes["unresolved"][self.index] == 0)
 
-    def cell_name(self, cell: int) -> str:
+    def cell_name(self, cell: int, spell: Callable[[str], str] = repr) -> str:
         if cell == self.counts.shape[1] - 1:
             return "missing"
         if cell == self.unique_cell:
@@ -56,7 +56,7 @@ class Contrast:
             return self.value_name(float(self.columns.edges[self.index, cell]))
         assert self.columns.labels is not None
         labels, positions = self.columns.labels[self.index]
-        return repr(labels[int(positions[cell])])
+        return spell(labels[int(positions[cell])])
 
     def value_name(self, value: float, digits: int = 6) -> str:
         time_type = self.columns.time_type

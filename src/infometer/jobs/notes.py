@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from infometer.render.view import listed
 from infometer.sources.source import Columns, Source
 
 EMPTY = "empty"
@@ -47,17 +48,32 @@ def _code_note(profile: np.void) -> str:
     return f"{value:.10g} in {f'{share:.0%} of' if share >= 0.01 else rows} rows: a likely missing-value code"
 
 
-def column_notes(columns: Columns, rows: int) -> list[str]:
-    """One note for each column, or an empty one."""
-    profiles = columns.profiles
-    present, distinct = profiles["present"], profiles["distinct"]
-    notes = np.full(len(profiles), "", object)
+def code_notes(columns: Columns) -> np.ndarray:
+    """For each column, a note on any likely missing-value code, or an empty one."""
+    profiles, notes = columns.profiles, np.full(len(columns.names), "", object)
     if columns.kind == "numeric" and columns.time_type is None:
         repeated = np.maximum(profiles["rows_at_lowest"], profiles["rows_at_highest"]) > 1
         below = (profiles["lowest"] < 0) & (profiles["second_lowest"] >= np.minimum(profiles["lowest"] + 2, 0))
         plausible = below | (profiles["highest"] > profiles["second_highest"] + 2)
         for index in np.flatnonzero(repeated & plausible):
             notes[index] = _code_note(profiles[index])
+    return notes
+
+
+def warning_of_codes(scanned: list[Columns]) -> list[str]:
+    """For a job whose table has no row for each column."""
+    found = [each.names[at] for each in scanned for at in np.flatnonzero(code_notes(each) != "")]
+    if not found:
+        return []
+    example = next(note for each in scanned for note in code_notes(each) if note)
+    return [f"{found[0]!r} has {example}. Such values count as data in {listed(found)} until `na_values` names them."]
+
+
+def column_notes(columns: Columns, rows: int) -> list[str]:
+    """One note for each column, or an empty one."""
+    profiles, notes = columns.profiles, code_notes(columns)
+    present, distinct = profiles["present"], profiles["distinct"]
+    if columns.kind == "numeric" and columns.time_type is None:
         with np.errstate(invalid="ignore", over="ignore"):
             whole = sum(profiles[end] % 1 for end in ("lowest", "second_lowest", "second_highest", "highest")) == 0
             dense = profiles["highest"] - profiles["lowest"] < 1.5 * present

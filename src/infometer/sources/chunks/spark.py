@@ -72,7 +72,7 @@ def _on_results(merge: Callable[..., Any], batches: Any) -> Any:
 def _failure(error: Exception) -> Exception:
     if absent := re.search(r"No module named '(\w+)", str(error)):
         return InputError(
-            f"Spark's executors cannot import {absent[1]}. Install infometer[spark] in the Python that they run."
+            f"Spark's executors cannot import {absent[1]}. Install infometer, with its spark extra, in their Python."
         )
     return error
 
