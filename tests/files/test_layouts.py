@@ -165,6 +165,16 @@ def test_reading_in_pieces_changes_nothing(read, monkeypatch, cell, last, top):
     assert in_pieces.notes == whole.notes
 
 
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_pieces_of_a_wide_file_are_joined(read, monkeypatch, pack):
+    monkeypatch.setattr(body, "PIECE_BYTES", 401)
+    monkeypatch.setattr(body, "WIDE_COLUMNS", 2)
+    rows = [(index, f"u{index}", index / 4) for index in range(300)]
+    frame = read(pack(("a,b,c\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows)).encode())).frame
+    assert frame.rows() == rows
+    assert frame.to_series().n_chunks() == 1
+
+
 def test_line_numbers_count_the_breaks_inside_quotes(read):
     table = read('a,b,c\n1,"x\n\ny",2\n3,4\n5,z,\n6,w,7\n')
     assert table.frame.rows() == [(1, "x\n\ny", 2), (5, "z", None), (6, "w", 7)]

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -18,6 +17,7 @@ from infometer.sources.files.spellings import COMMENT_MARKS
 from infometer.sources.files.wording import counted, lines
 
 PIECE_BYTES = 32 << 20
+WIDE_COLUMNS = 50_000
 # Polars reports bad text in all of these ways.
 POLARS_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
@@ -32,6 +32,11 @@ class Body:
     """For a piece of a file, the file's lines before the content."""
     misfits: list[Row] | None = None
     """For a piece of a file, where to put the rows that are set aside, so that they are reported together."""
+
+    @property
+    def is_wide(self) -> bool:
+        """Polars returns such rows a few to a chunk, and a column's chunk costs as much as fifty numbers."""
+        return self.width > WIDE_COLUMNS
 
     def piece_bodies(self, misfits: list[Row]) -> Iterator["Body"]:
         """Each of `pieces` as a body of its own."""
@@ -53,7 +58,7 @@ class Body:
         Polars keeps all of a file resident while it reads, which can be several times the table.
         """
         source = self.content.source
-        if isinstance(source, bytes) or (size := os.path.getsize(source)) < 2 * PIECE_BYTES:
+        if (isinstance(source, bytes) and not self.is_wide) or (size := self.content.size) < 2 * PIECE_BYTES:
             yield source, self.lines_above
             return
         with self.content.open() as stream:
@@ -140,7 +145,7 @@ def rewritten(body: Body, notes: list[str]) -> Body:
             if len(row.cells) == body.width:
                 writer.writerow(row.cells)
                 kept += 1
-            else:
+            elif row.cells:
                 misfits.append(stripped(row))
     body.set_aside(misfits, kept, notes)
     stream.flush()

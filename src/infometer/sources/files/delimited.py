@@ -138,7 +138,7 @@ def _has_thousands_points(content: Content) -> bool:
 
 
 def _read(body: Body, schema: dict[str, Any], names: list[str] | None = None, **settings: Any) -> pl.DataFrame:
-    frames = []
+    frames: list[pl.DataFrame] = []
     for source, skipped in body.pieces():
         scan = pl.scan_csv(
             source,
@@ -150,6 +150,8 @@ def _read(body: Body, schema: dict[str, Any], names: list[str] | None = None, **
             **settings,
         )
         frames.append((scan if names is None else scan.select(positions(list(schema), names))).collect())
+        if body.is_wide and len(frames) > 1:
+            frames[0] = frames[0].rechunk().extend(frames.pop())
     return pl.concat(frames, rechunk=False) if frames else pl.DataFrame(schema=schema).select(names or pl.all())
 
 

@@ -22,6 +22,7 @@ _SAMPLE_CHARACTERS = 1 << 17
 _FEWEST_SAMPLE_ROWS = 12
 _LONGEST_FIELD = 2**31 - 1
 MOST_LINE_CHARACTERS = 1 << 26
+MOST_EMPTY_LINES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,13 @@ def take_sample(content: Content, options: ReadOptions) -> Sample:
             characters += len(line)
             if rows >= SAMPLE_ROWS or (rows >= _FEWEST_SAMPLE_ROWS and characters > _SAMPLE_CHARACTERS):
                 break
+            if len(head) > MOST_EMPTY_LINES:
+                if rows > 1:
+                    break
+                raise InputError(
+                    f"It starts with more than {MOST_EMPTY_LINES:,} blank lines or comments, the limit. "
+                    f"Remove them, or give {option('skip_rows')}."
+                )
         separator = options.separator
         if head and (declared := re.fullmatch(r'"?sep=([\t -~])"?\W*', head[0])) and declared[1] != '"':
             separator, head, lines_above = separator or declared[1], head[1:], lines_above + 1
