@@ -51,6 +51,13 @@ def inner(function: Function) -> Any:
     return numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """The one kind of array that kernels take, or Numba would compile again for writable or strided ones."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
 class _CompileNotice(event.Listener):
     """Says once why a first run is slow."""
 

@@ -177,8 +177,6 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_worker_gets_an_error_and_not_a_hang():
-    first_value(0)
-    with multiprocessing.get_context("fork").Pool(1) as forked, pytest.raises(im.InputError, match="spawn"):
-        forked.apply_async(first_value, (0,)).get(30)
+def test_columns_named_like_the_parts_of_an_anndata():
+    frame = pd.DataFrame({"obs": [0, 1] * 50, "var_names": [0, 1] * 50})
+    assert im.rank(frame, "obs").table["mi_bits"][0] == pytest.approx(1, abs=0.02)

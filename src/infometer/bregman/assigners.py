@@ -8,9 +8,9 @@ from infometer.bregman.bounds import LOSS, assign_span, review
 from infometer.bregman.lloyd import Tally
 from infometer.bregman.planes import Planes, nearest
 from infometer.bregman.problem import Problem
-from infometer.bregman.profile import read_only
 from infometer.bregman.rows import Rows, dense
 from infometer.bregman.tiles import VECTOR_BYTES
+from infometer.compiled import read_only
 from infometer.divergences.generators import CUSTOM, SQUARE
 from infometer.parallel import thread_map
 

@@ -12,9 +12,8 @@ from numba.extending import overload
 
 from infometer.bregman.planes import planes_of
 from infometer.bregman.problem import Problem
-from infometer.bregman.profile import read_only
 from infometer.bregman.rows import Rows
-from infometer.compiled import kernel
+from infometer.compiled import kernel, read_only
 from infometer.divergences.generator_cells import phi_of
 from infometer.divergences.generators import CUSTOM, ENTROPY, SQUARE
 
@@ -122,7 +121,7 @@ def _table(rows: Rows) -> tuple:
         parts = values.data, values.indices.astype(np.int32, copy=False), values.indptr.astype(np.int64)
     else:
         parts = values.reshape(-1), np.arange(rows.width, dtype=np.int32), np.arange(len(rows) + 1) * rows.width
-    return (*(read_only(np.ascontiguousarray(part)) for part in (*parts, rows.masses)), rows.is_sparse)
+    return (*(read_only(part) for part in (*parts, rows.masses)), rows.is_sparse)
 
 
 def hartigan(

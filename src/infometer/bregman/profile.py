@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from infometer.compiled import kernel
+from infometer.compiled import kernel, read_only
 from infometer.parallel import thread_map
 
 _CELLS_PER_TASK = 1 << 22
@@ -26,13 +26,6 @@ def spans(rows: int, width: float, cells: int) -> list[slice]:
     """Runs of rows with about `cells` values in each."""
     step = max(1, int(cells // max(width, 1)))
     return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """Kernels are compiled once for read-only arrays, which any array can be viewed as."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from infometer.cli.catalogue import measure_names
 from infometer.cli.options import (
     ColumnOptions,
     DatabaseOptions,
@@ -87,7 +88,7 @@ def compare(
 
     if fail_above is not None and not 0 <= fail_above <= 1:
         raise InputError(f"--fail-above takes bits from 0 to 1, such as 0.02, not {fail_above:g}.")
-    named = [_measure(name) for each in measures for name in each.split(",")]
+    named = [_measure(name) for name in measure_names(measures)]
     settings: dict[str, Any] = {"by": by, "baseline": baseline, "measures": named, "bins": bins}
     inputs = files_read([path for path in (reference, current) if path is not None], reading)
     second = DatabaseOptions(table=current_table, query=current_query)

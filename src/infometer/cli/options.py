@@ -139,7 +139,7 @@ class OutputOptions:
     plot
         Also draw to this .png, .svg or .pdf file.
     top
-        How many rows the printed table and the plot show. CSV and JSON hold them all.
+        How many rows the plot and a table job's printed table show. CSV and JSON hold them all.
     """
 
     format: Literal["table", "csv", "json"] = "table"

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from infometer.compiled import kernel
+from infometer.compiled import kernel, read_only
 from infometer.divergences.elementwise import where
 from infometer.divergences.records import Term, Total
 from infometer.divergences.vectors import DOUBLE, INT, LONG, Vector, spread
@@ -167,13 +167,6 @@ def _kernel_for(loop: Callable[..., None], recipe: Any, names: Iterable[str]) ->
             run.__qualname__ = f"terms_{sha256(key.encode()).hexdigest()[:16]}"
             _recipes[key], _kernels[key] = (loop, recipe), kernel(run)
         return _kernels[key]
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """Numba would compile once for writable input and again for the other kind."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
 
 
 def _run(loop: Callable[..., None], terms: Sequence[Term], out: np.ndarray, *inputs: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infometer.compiled import kernel
+from infometer.compiled import kernel, read_only
 from infometer.divergences.dense_pairs import add_parts, mend, separate_totals
-from infometer.divergences.kernels import cell_values, read_only, segment_totals
+from infometer.divergences.kernels import cell_values, segment_totals
 from infometer.divergences.records import Part, Term, Total
 
 _BUFFER = 1 << 16

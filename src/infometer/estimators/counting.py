@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infometer.compiled import inner, kernel
+from infometer.compiled import inner, kernel, read_only
 
 # One side of a table. Codes run from 0 to `bins`, and the last of them means missing.
 AXIS = np.dtype([("bins", "i8"), ("ordered", "?"), ("unresolved", "f8")], align=True)
@@ -149,13 +149,6 @@ def as_blocks(columns: Iterable[np.ndarray]) -> list[np.ndarray]:
     if isinstance(columns, np.ndarray):
         return [read_only(columns)]
     return [read_only(column[np.newaxis]) for column in columns]
-
-
-def read_only(values: np.ndarray) -> np.ndarray:
-    """Numba would compile a kernel once for arrays that can be written to, and again for those that cannot."""
-    view = np.ascontiguousarray(values).view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infometer.compiled import kernel
-from infometer.estimators.counting import AXIS, Tables, look_up, read_only, tally_codes
+from infometer.compiled import kernel, read_only
+from infometer.estimators.counting import AXIS, Tables, look_up, tally_codes
 from infometer.estimators.grid import PROFILE, assign_all_bins, fit_grids, room_for_edges
 
 _WIDEST_TALLY = 1 << 16

@@ -1,7 +1,6 @@
 """From whatever the user passed as `data` to a source."""
 
 import os
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
@@ -11,18 +10,18 @@ import polars as pl
 
 from infometer.errors import InputError, unknown_name
 from infometer.limits import check_columns
+from infometer.measures.frames import is_pandas
 from infometer.options import Options, as_list, as_names
 from infometer.parallel import polars_threads, thread_count
 from infometer.sources import single_cell
+from infometer.sources.checks import check_distinct_names, check_total_weight, weights_not_numbers, weights_not_whole
 from infometer.sources.engines import in_engine
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.source import Request, Source
 from infometer.sources.sparse import SparseStorage, is_sparse
 from infometer.sources.storage import ArrayStorage, ColumnStorage, PandasStorage, PolarsStorage, Storage
 from infometer.sources.table import Table
-from infometer.sources.values import Levels, Numbers, aligned, as_series, is_pandas
-
-_MOST_WEIGHT = 2**50
+from infometer.sources.values import Levels, Numbers, aligned, as_series
 
 
 def _reading(options: Options) -> ReadOptions:
@@ -156,15 +155,11 @@ def _with_column(table: Source, role: str, given: Any, data: Any) -> tuple[Sourc
 def weighted(table: Table, name: str) -> Table:
     column = table.column(name)
     if not isinstance(column, Numbers) or column.time_type is not None:
-        raise InputError(f"The weights, {name!r}, must be numbers: how many times each row was seen.")
+        raise weights_not_numbers(name)
     values = column.values.astype(np.float64)
     if (bad := ~np.isfinite(values) | (values < 0) | (values != np.round(values))).any():
-        raise InputError(
-            f"The weights, {name!r}, must be whole numbers from 0 up that say how many times each row was seen, "
-            f"but row {bad.argmax() + 1:,} has {values[bad.argmax()]:g}."
-        )
-    if not 0 < values.sum() <= _MOST_WEIGHT:
-        raise InputError(f"The weights, {name!r}, add up to {values.sum():g}. The total must be 1 to 2^50.")
+        raise weights_not_whole(name, f"row {bad.argmax() + 1:,} has {values[bad.argmax()]:g}")
+    check_total_weight(name, values.sum())
     return replace(table, weights=values.astype(np.int64)).where(values > 0)
 
 
@@ -180,9 +175,7 @@ def _checked(storages: list[Storage], notes: list[str]) -> tuple[Storage, ...]:
     storage = storages[0]
     if not storage.rows or not storage.names:
         raise InputError(f"The table has no {'rows' if storage.names else 'columns'}.")
-    if len(set(storage.names)) < len(storage.names):
-        name, times = Counter(storage.names).most_common(1)[0]
-        raise InputError(f"{times} columns are named {name!r}. Give each column its own name.")
+    check_distinct_names(storage.names)
     return _with_distinct_names(storages, notes)
 
 

@@ -12,11 +12,9 @@ from infometer.estimators.encoding import EXACT_IN_FLOAT64, axes_of, on_weighted
 from infometer.estimators.grid import PROFILE
 from infometer.sources.chunks.coding import POOLED, Coder
 from infometer.sources.chunks.source import ChunkSource
-from infometer.sources.source import Against, Columns, Joint, Outcome, Source
+from infometer.sources.source import RARE, Against, Columns, Joint, Outcome, Source
 from infometer.sources.table import Table
 from infometer.sources.values import Numbers
-
-_RARE = 4
 
 
 @dataclass(frozen=True)
@@ -133,7 +131,7 @@ def _shared_grid(name: str, sides: list[_Side]) -> Columns:
 
 def _without_rare(columns: Columns, counts: np.ndarray, sides: Sequence[_Side]) -> tuple[Columns, np.ndarray]:
     """A label was listed for being common on one side. Only its total may decide, or chance would look like change."""
-    bar = sum(max(_RARE, side.sizes[:-1].min() if len(side.sizes) > 1 else 0) for side in sides if not side.is_exact)
+    bar = sum(max(RARE, side.sizes[:-1].min() if len(side.sizes) > 1 else 0) for side in sides if not side.is_exact)
     kept = np.flatnonzero(counts[:, :-1].sum(axis=0) > bar)
     labels = columns.value_names()
     pooled = _levels(columns.names[0], [*(labels[at] for at in kept), POOLED], "its rare labels were counted as one")

@@ -10,6 +10,7 @@ import polars as pl
 
 from infometer.errors import InputError, unknown_name
 from infometer.limits import check_columns, check_memory
+from infometer.measures.frames import offers
 from infometer.sources.files.options import option
 from infometer.sources.sparse import SparseStorage, is_sparse
 from infometer.sources.storage import ArrayStorage, PandasStorage, PolarsStorage, Storage
@@ -18,7 +19,7 @@ ROW_NAME = "row_name"
 
 
 def is_anndata(data: object) -> bool:
-    return hasattr(data, "obs") and hasattr(data, "var_names")
+    return offers(data, "obs") and offers(data, "var_names")
 
 
 def _unpacked_bytes(path: str | os.PathLike[str]) -> int:

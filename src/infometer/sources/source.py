@@ -14,6 +14,9 @@ from infometer.sources.files.options import ReadOptions
 
 Outcome = TypeVar("Outcome")
 
+RARE = 4
+"""Where an engine meets too many labels, those in this many rows or fewer are pooled."""
+
 
 @dataclass(frozen=True)
 class Columns:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from infometer.errors import InputError
+from infometer.measures.frames import is_pandas, offers
 from infometer.parallel import polars_threads
 
 
@@ -168,10 +169,6 @@ def as_series(name: str, series: Any) -> pl.Series:
     return column.text().alias(name)
 
 
-def is_pandas(data: object, name: str) -> bool:
-    return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], name))
-
-
 def aligned(values: Any, rows: Any) -> Any:
     """A pandas column or frame whose index has these rows in another order goes by that index."""
     if rows is None or not (is_pandas(values, "Series") or is_pandas(values, "DataFrame")):
@@ -189,7 +186,7 @@ def column_of(values: Any, role: str) -> Column:
         return from_series(values)
     if is_pandas(values, "Series") or is_pandas(values, "Index") or is_pandas(values, "Categorical"):
         return from_pandas(sys.modules["pandas"].Series(values))
-    if hasattr(values, "null_count") and hasattr(values, "type"):
+    if offers(values, "null_count") and offers(values, "type"):
         return from_series(pl.Series(values))
     if isinstance(values, list | tuple):  # As objects, or NumPy would spell numbers beside text.
         values = np.array(values, object)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from infometer.sources import cleaning
-from infometer.sources.chunks.checks import check_total_weight, weights_not_numbers, weights_not_whole
+from infometer.sources.checks import check_total_weight, weights_not_numbers, weights_not_whole
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.storage import PolarsStorage, in_groups
 from infometer.sources.table import Table

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from infometer.estimators.counting import read_only
+from infometer.compiled import read_only
 from infometer.estimators.encoding import EXACT_IN_FLOAT64, axes_of, on_weighted_grid
 from infometer.estimators.grid import PROFILE, assign_all_bins
 from infometer.sources.chunks.chunk import Values, WideIntegers, as_floats, presence

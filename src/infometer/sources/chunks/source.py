@@ -10,8 +10,8 @@ import polars as pl
 from infometer.errors import InputError
 from infometer.estimators.counting import Tables
 from infometer.parallel import thread_map
+from infometer.sources.checks import check_total_weight
 from infometer.sources.chunks import passes
-from infometer.sources.chunks.checks import check_total_weight
 from infometer.sources.chunks.chunk import ChunkRows, Chunks, Selection
 from infometer.sources.chunks.coding import POOLED, Coder, RowsChanged, coder_of
 from infometer.sources.chunks.merging import DENSE_CELLS, Cells, merge_each

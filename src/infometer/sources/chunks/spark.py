@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from infometer.errors import InputError
-from infometer.sources.chunks.checks import check_distinct_names
+from infometer.sources.checks import check_distinct_names
 from infometer.sources.chunks.chunk import Chunk, Chunks, Partial
 from infometer.sources.chunks.coding import RowsChanged
 

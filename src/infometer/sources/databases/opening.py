@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from infometer.errors import InputError, unknown_name
-from infometer.sources.chunks.checks import (
+from infometer.sources.checks import (
     check_distinct_names,
     check_total_weight,
     weights_not_numbers,

@@ -15,13 +15,11 @@ from infometer.sources.cleaning import numeric_codes
 from infometer.sources.databases.connection import Session
 from infometer.sources.databases.fields import Field
 from infometer.sources.databases.queries import Queries
-from infometer.sources.source import Columns
+from infometer.sources.source import RARE, Columns
 
 QUANTILES = 512
 _SAMPLE_ROWS = 16_384
 _MOST_LEVELS = 4096
-RARE = 4
-"""Of too many labels, those in this many rows or fewer are pooled."""
 
 
 @dataclass(frozen=True)

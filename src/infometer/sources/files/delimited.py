@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from infometer.estimators.encoding import EXACT_IN_FLOAT64
 from infometer.sources.files.body import POLARS_FAILURES, Body, rewritten, without_misfits
 from infometer.sources.files.content import CHUNK_BYTES, Content
 from infometer.sources.files.layout import Layout, find_layout
@@ -20,7 +21,6 @@ from infometer.sources.files.spellings import missing_among_values
 _INTEGERS = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,17})\n)+")
 _FLOATS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|-?[iI]nf)\n)+")
 _MAYBE_THOUSANDS = re.compile(r"(?:-?(?:[0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})\n)+")
-_EXACT_IN_FLOAT = 2**53
 
 
 @dataclass
@@ -180,7 +180,7 @@ def _read_past_surprises(body: Body, guess: _Guess) -> pl.DataFrame:
     if widened and frame.height:
         column = positions(numeric, integers)
         whole = frame.select((column == column.floor()).all()).row(0, named=True)
-        exact = frame.select((column.abs() < _EXACT_IN_FLOAT).all()).row(0, named=True)
+        exact = frame.select((column.abs() < EXACT_IN_FLOAT64).all()).row(0, named=True)
         doubtful.update(name for name in integers if not exact[name])
         if narrowed := [name for name in integers if whole[name] and name not in doubtful]:
             frame = frame.with_columns(positions(numeric, narrowed).cast(pl.Int64))

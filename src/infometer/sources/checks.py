@@ -9,9 +9,9 @@ _MOST_WEIGHT = 2**50
 
 
 def check_distinct_names(names: Sequence[str]) -> None:
-    for name, times in Counter(names).most_common(1):
-        if times > 1:
-            raise InputError(f"{times} columns are named {name!r}. Give each column its own name.")
+    if len(set(names)) < len(names):
+        name, times = Counter(names).most_common(1)[0]
+        raise InputError(f"{times} columns are named {name!r}. Give each column its own name.")
 
 
 def weights_not_numbers(name: str) -> InputError:
