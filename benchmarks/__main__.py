@@ -20,6 +20,8 @@ BENCHMARKS = (
     "databases",
     "bounds",
     "variational",
+    "shapes",
+    "functions",
 )
 
 for name in sys.argv[1:] or BENCHMARKS:
