@@ -104,7 +104,7 @@ class _Contest:
             base += log_likelihood_of_totals(rows.sizes, rows.weights)
 
         def bic(count: int) -> float:
-            fits[count] = fitted = quick_mixture(rows, count, self.seed, blur, 2)
+            fits[count] = fitted = quick_mixture(rows, count, self.seed, blur, 2, moves=False)
             cost = parameter_cost(rows, fitted, self.size) + parameters * math.log(self.size)
             return cost - 2 * self.size * (fitted.mixture.fit + base)
 

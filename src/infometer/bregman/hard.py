@@ -23,6 +23,7 @@ _MOST_CELLS_MERGED = 20_000
 _DIGITS_LOST = 1e-7
 _FEWEST_COLUMNS_SHAKEN = 50
 _FAILED_SHAKES = 4
+_ROWS_PER_CENTRE_CELL = 20
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,13 @@ def _shaken(rows: Rows, problem: Problem, best: Partition, seed: int, settings: 
     return best
 
 
+def _continued(rows: Rows, problem: Problem, start: Partition, settings: Settings) -> Partition:
+    if start.steps == settings.max_iter:
+        return start
+    found = descend(rows, problem, start.centres, True, settings.max_iter - start.steps, settings.tol)
+    return replace(found, history=start.history + found.history, steps=start.steps + found.steps)
+
+
 def search(
     rows: Rows,
     clusters: int,
@@ -108,7 +116,13 @@ def search(
     """The best partition that can be found, and those of the separate starts."""
     distinct = merged(rows)
     problem = problem_of(distinct, smoothing)
-    starts = list(watch(restarts(distinct, problem, clusters, seed, settings)))
+    # A row hardly pulls the centre of a large cluster, so there moves would not change which start is best.
+    moves_wait = settings.moves and len(distinct) >= _ROWS_PER_CENTRE_CELL * clusters * rows.width
+    each = replace(settings, moves=False) if moves_wait else settings
+    starts = list(watch(restarts(distinct, problem, clusters, seed, each)))
+    if moves_wait:
+        leader = best_of(starts)
+        starts = [_continued(distinct, problem, start, settings) if start is leader else start for start in starts]
     if distinct is not rows:
         starts = [replace(start, labels=labels_for(rows, start.centres, 0)) for start in starts]
     best = best_of(starts)

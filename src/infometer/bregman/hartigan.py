@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
+from infometer.bregman.passes import take_least
 from infometer.bregman.planes import planes_of
 from infometer.bregman.problem import Problem
 from infometer.bregman.rows import Rows
@@ -17,9 +18,10 @@ from infometer.compiled import kernel, read_only
 from infometer.divergences.generator_cells import phi_of
 from infometer.divergences.generators import CUSTOM, ENTROPY, SQUARE
 
-# Up to this many cells, every row is tried in every cluster. Beyond, rows are tried in their nearest
-# few, closest calls first, until that many cells have passed without a move.
+# Up to this many cells, a row is tried in every cluster, and beyond that in its nearest few.
 _CELLS_TRIED = 1 << 20
+# Rows are tried closest calls first, until this many cells have passed without a move.
+_IDLE_CELLS = 1 << 15
 _FEWEST_TRIED = 300
 _FEWEST_RIVALS = 2
 _ROUNDING = 1e-13
@@ -33,7 +35,7 @@ def _potential_after(form: Any, cells: Any, columns: Any, change: float, cluster
     return (mass + change) * form.total(np.clip(work / (mass + change), *bounds)[None])[0]
 
 
-@overload(_potential_after, jit_options={"error_model": "numpy"})
+@overload(_potential_after, jit_options={"error_model": "numpy", "_nrt": False, "fastmath": {"reassoc"}})
 def _compiled_potential_after(form, cells, columns, change, cluster, bounds, work):  # type: ignore[no-untyped-def]
     def potential(form, cells, columns, change, cluster, bounds, work):  # type: ignore[no-untyped-def]
         (kind, parameter), (sums, mass, before, total) = form, cluster
@@ -60,13 +62,13 @@ def _compiled_potential_after(form, cells, columns, change, cluster, bounds, wor
     return potential
 
 
-@kernel
+@kernel(_nrt=False)  # Counting references to each row's views would take most of the time.
 def _sweep(form: Any, table: tuple, queue: tuple, clusters: tuple, bounds: tuple, prior: float, patience: int) -> float:
     """Try the rows of `queue` in turn. Returns how far the objective fell."""
-    data, indices, pointers, row_masses, is_sparse = table
+    data, indices, pointers, is_sparse, row_masses = table
     order, rivals, labels = queue
-    sums, masses, potentials, totals = clusters
-    work, fall, idle = np.empty(sums.shape[1]), 0.0, 0
+    sums, masses, potentials, totals, work = clusters
+    fall, idle = 0.0, 0
     for row in order:
         own, mass = labels[row], row_masses[row]
         if mass == 0 or masses[own] - prior <= mass * (1 + 1e-9):
@@ -101,37 +103,33 @@ def _sweep(form: Any, table: tuple, queue: tuple, clusters: tuple, bounds: tuple
 def _closest_calls(rows: Rows, centres: np.ndarray, labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows, those nearest to a border first, and for each the `count` nearest other clusters."""
     planes = planes_of(rows.generator, centres)
-    rivals, closeness = np.empty((len(rows), count), np.int32), np.empty(len(rows))
+    rivals, closeness = np.empty((count, len(rows)), np.int32), np.empty(len(rows))
     for span in rows.spans(len(centres)):
         scores = planes.scores(rows.block(span))
         each = np.arange(len(scores))
         own = scores[each, labels[span]]
         scores[each, labels[span]] = np.inf
-        with np.errstate(over="ignore"):
-            closeness[span] = (scores.min(1) - own) / np.maximum(own + rows.phis[span], 1e-100)
+        least = np.empty((count, len(scores)))
         for rank in range(count):
-            rivals[span, rank] = best = scores.argmin(1)
-            scores[each, best] = np.inf
-    return np.argsort(closeness, kind="stable"), rivals
-
-
-def _table(rows: Rows) -> tuple:
-    values = rows.values
-    if rows.is_sparse:
-        parts = values.data, values.indices.astype(np.int32, copy=False), values.indptr.astype(np.int64)
-    else:
-        parts = values.reshape(-1), np.arange(rows.width, dtype=np.int32), np.arange(len(rows) + 1) * rows.width
-    return (*(read_only(part) for part in (*parts, rows.masses)), rows.is_sparse)
+            take_least(scores.T, rivals[rank, span], least[rank])
+        with np.errstate(over="ignore"):
+            closeness[span] = (least[0] - own) / np.maximum(own + rows.phis[span], 1e-100)
+    return np.argsort(closeness), rivals.T
 
 
 def hartigan(
     rows: Rows, problem: Problem, labels: np.ndarray, centres: np.ndarray, max_iter: int, tol: float
 ) -> tuple[np.ndarray, list[float]]:
     """Improve a partition. Returns its centres, and the objective after each sweep that moved a row."""
-    generator, table, labels, history = rows.generator, _table(rows), labels.copy(), list[float]()
+    generator, table, labels, history = (
+        rows.generator,
+        (*rows.cells, read_only(rows.masses)),
+        labels.copy(),
+        list[float](),
+    )
     cells_per_row = max(len(table[0]) / len(rows), 1)
     count = int(min(len(centres) - 1, max(_CELLS_TRIED / cells_per_row / len(rows), _FEWEST_RIVALS)))
-    patience = int(max(_CELLS_TRIED / cells_per_row / count, _FEWEST_TRIED))
+    patience = int(max(_IDLE_CELLS / cells_per_row / count, _FEWEST_TRIED))
     custom = generator.kind == CUSTOM
     sweep, form = (_sweep.py_func, generator) if custom else (_sweep, (generator.kind, float(generator.parameter)))
     bounds, finished = (problem.low, problem.high), False
@@ -143,7 +141,7 @@ def hartigan(
         if finished or step == max_iter:
             break
         sums, masses = problem.with_prior(*plain)
-        clusters = sums, masses, masses * generator.total(centres), sums.sum(1)
+        clusters = sums, masses, masses * generator.total(centres), sums.sum(1), np.empty(rows.width)
         queue = *_closest_calls(rows, centres, labels, count), labels
         if not (fall := sweep(form, table, queue, clusters, bounds, float(problem.prior), patience)):
             break

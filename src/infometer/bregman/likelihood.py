@@ -73,11 +73,11 @@ class Fitted:
     labels: np.ndarray
 
 
-def quick_mixture(rows: Rows, clusters: int, seed: int, blur: float, starts: int) -> Fitted:
+def quick_mixture(rows: Rows, clusters: int, seed: int, blur: float, starts: int, moves: bool = True) -> Fitted:
     """A mixture that is good enough to compare with others."""
     problem = problem_of(rows)
     count = starts if clusters > 1 else 1
-    best = best_of(restarts(rows, problem, clusters, seed, Settings(count, max_iter=30, tol=1e-3)))
+    best = best_of(restarts(rows, problem, clusters, seed, Settings(count, moves=moves, max_iter=30, tol=1e-3)))
     start = starting_mixture(rows, problem, best.centres, best.objective + blur * problem.mass, best.labels)
     return Fitted(refine(rows, problem, start, _EM_STEPS, _SMALL_GAIN / len(rows), blur=blur), problem, best.labels)
 

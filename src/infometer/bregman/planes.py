@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from infometer.bregman.passes import sparse_scores, take_least
 from infometer.bregman.profile import spans
 from infometer.bregman.rows import BLOCK_CELLS, Rows, dense, paired
 from infometer.divergences.generators import Generator
@@ -28,7 +29,11 @@ class Planes:
         return self.walls is not None and bool((self.walls != self.walls[0]).any())
 
     def linear(self, values: Any) -> np.ndarray:
-        return self.offsets - values @ self.slopes.T
+        """Rows × centres, stored centre by centre, since passes along a few centres are slow."""
+        if not isinstance(values, np.ndarray):
+            return sparse_scores(values, self.slopes, self.offsets).T
+        products = self.slopes @ values.T
+        return np.subtract(self.offsets[:, None], products, out=products).T
 
     def beyond(self, values: Any, shared: bool = True) -> np.ndarray:
         """How much of each row lies beyond each centre's walls."""
@@ -45,7 +50,9 @@ class Planes:
     def scores(self, values: Any) -> np.ndarray:
         """Numbers that put the centres in order of divergence, for each row."""
         found = self.linear(values)
-        return found + STEEP * self.beyond(values, shared=False) if self.walls_decide else found
+        if self.walls_decide:
+            found += STEEP * self.beyond(values, shared=False)
+        return found
 
 
 def planes_of(generator: Generator, centres: np.ndarray) -> Planes:
@@ -60,9 +67,7 @@ def nearest(rows: Rows, planes: Planes) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest centre, and its score."""
     labels, least = np.empty(len(rows), np.int32), np.empty(len(rows))
     for span in rows.spans(len(planes.offsets)):
-        scores = planes.scores(rows.block(span))
-        labels[span] = scores.argmin(1)
-        least[span] = scores[np.arange(len(scores)), labels[span]]
+        take_least(planes.scores(rows.block(span)).T, labels[span], least[span])
     return labels, least
 
 

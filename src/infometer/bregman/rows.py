@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from infometer.bregman.passes import add_rows, cells_of
 from infometer.bregman.profile import Profile, profile_of, spans
+from infometer.compiled import read_only
 from infometer.divergences.generators import CUSTOM, SQUARE, Generator
 from infometer.errors import InputError
 from infometer.parallel import thread_map
@@ -28,6 +30,8 @@ def as_matrix(values: Any) -> Any:
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
+    if matrix.indices.dtype != np.int32 and max(matrix.nnz, *matrix.shape) < 2**31:
+        matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     return matrix
 
 
@@ -159,6 +163,10 @@ class Rows:
         return self.weights if self.sizes is None else self.weights * self.sizes
 
     @cached_property
+    def cells(self) -> tuple:
+        return cells_of(self.values)
+
+    @cached_property
     def profile(self) -> Profile:
         return profile_of(self.values, self.masses, self.threads)
 
@@ -194,7 +202,14 @@ class Rows:
         return spans(len(self), clusters if self.is_sparse else max(clusters, self.width / 4), BLOCK_CELLS)
 
     def block(self, span: slice) -> Any:
-        return self.values if span.stop - span.start == len(self) else self.values[span]
+        """These rows, not copied."""
+        if span.stop - span.start == len(self) or not self.is_sparse:
+            return self.values if self.is_sparse else self.values[span]
+        block, pointers = sparse.csr_array((span.stop - span.start, self.width)), self.values.indptr
+        stored = slice(pointers[span.start], pointers[span.stop])
+        block.data, block.indices = self.values.data[stored], self.values.indices[stored]
+        block.indptr = pointers[span.start : span.stop + 1] - stored.start
+        return block
 
     def take(self, chosen: np.ndarray) -> "Rows":
         sizes = None if self.sizes is None else self.sizes[chosen]
@@ -207,10 +222,7 @@ class Rows:
     def sums(self, labels: np.ndarray, clusters: int) -> tuple[np.ndarray, np.ndarray]:
         """Each cluster's weighted sum of rows, and its mass."""
         sums = np.zeros((clusters, self.width))
-        for span in self.spans(1):
-            count = span.stop - span.start
-            members = sparse.csc_array((self.masses[span], labels[span], np.arange(count + 1)), (clusters, count))
-            sums += dense((members.tocsr() if self.is_sparse else members) @ self.block(span))
+        add_rows(self.cells, read_only(self.masses), read_only(labels.astype(np.int32, copy=False)), sums)
         return sums, np.bincount(labels, self.masses, clusters)
 
     def distances(self, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
