@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone
 
 import polars as pl
 from hypothesis import given, settings
@@ -72,3 +73,19 @@ def test_only_input_errors_escape_from_damaged_files(read, which, damage):
         content[place : place + 1] = patch
     with suppress(InputError):
         assert read(bytes(content)).frame.height > 0
+
+
+@given(
+    st.lists(st.datetimes(datetime(1000, 1, 1), datetime(9000, 1, 1)), min_size=1, max_size=6),
+    st.sampled_from(["%Y-%m-%d", "%Y/%-m/%-d", "%d.%m.%Y", "%d/%m/%Y", "%-m/%-d/%Y"]),
+    st.sampled_from(["", " %-H:%M", "T%H:%M:%S", "T%H:%M:%SZ", " %H:%M:%S.%f", "T%H:%M:%S.%f%z"]),
+    st.integers(-48, 48),
+)
+def test_dates_as_programs_write_them(read, moments, day, clock, quarters):
+    zone = timezone(timedelta(minutes=15 * quarters))
+    cells = [each.replace(tzinfo=zone).strftime(day + clock) for each in [datetime(2024, 1, 31), *moments]]
+    cells = [f"{cell[:-2]}:{cell[-2:]}" if "%z" in clock else cell for cell in cells]
+    expected = [datetime.strptime(cell, (day + clock).replace("%-", "%")) for cell in cells]
+    expected = [each.astimezone(UTC).replace(tzinfo=None) if each.tzinfo else each for each in expected]
+    found = read("n,when\n" + "".join(f"1,{cell}\n" for cell in cells)).frame["when"]
+    assert found.to_list() == [each if clock else each.date() for each in expected]

@@ -1,8 +1,11 @@
 """Dates and times in their common spellings."""
 
+import re
+
 import polars as pl
 
 from infometer.errors import InputError
+from infometer.parallel import thread_map
 from infometer.sources.files.options import ReadOptions, option
 from infometer.sources.files.strays import accept_strays
 
@@ -21,7 +24,13 @@ _DATE = (
     rf"(?:(?:t|,? +){_TIME} ?(?:z|utc|gmt)?"
     r"(?:(?<zone_sign>[-+])(?<zone_hour>[0-9]{2}):?(?<zone_minute>[0-9]{2})?)?)?$"
 )
-_ISO_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+# What programs write: numbers alone, with a whole year.
+_PLAIN = re.compile(
+    r"(?:\d{4}(?P<after_year>[-/.])\d\d?(?P=after_year)\d\d?|\d\d?(?P<mark>[-/.])\d\d?(?P=mark)\d{4})"
+    r"(?:(?P<gap>[T ])\d\d?:\d\d(?P<second>:\d\d(?:\.(?P<fraction>(?:\d{3}){1,3}))?)?(?P<zone>Z|[-+]\d\d:\d\d)?)?",
+    re.ASCII,
+)
+_CELLS_TRIED_FIRST = 500
 # Which parts are the year, the month and the day.
 _ORDERS = {
     "dmy": ("last", "middle", "first"),
@@ -33,8 +42,8 @@ _ORDERS = {
 def read_dates(values: pl.DataFrame, options: ReadOptions, notes: list[str]) -> dict[str, pl.Series]:
     """The columns of `values` that hold dates or times of day. Missing cells are already null."""
     candidates = {}
-    for text in values:
-        readings = _best_readings(text, options.date_order)
+    found = thread_map(lambda text: _best_readings(text, options.date_order), values.get_columns())
+    for text, readings in zip(values, found, strict=True):
         reading = next(iter(readings.values()))
         if 2 * reading.count() > text.count() and accept_strays(text, reading, "dates or times", notes):
             candidates[text.name] = readings
@@ -61,16 +70,44 @@ def _settled(text: pl.Series, readings: dict[str, pl.Series], proved: set[str]) 
     )
 
 
+def _orders(given: str | None, has_points: bool) -> list[str]:
+    return [given] if given else ["dmy"] if has_points else ["dmy", "mdy"]
+
+
+def _plain_readings(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
+    """The readings that fit every cell of a column which is spelled one plain way. They take a tenth of the time."""
+    first = text.first(ignore_nulls=True)
+    if not isinstance(first, str) or not (found := _PLAIN.fullmatch(first)):
+        return {}
+    # Polars's parser would also take a short year, or spaces.
+    shape = re.sub(r"(?<!:)\b\d\d?(?!\d)", "#", first.replace("T", " "))
+    shape = re.sub(r"\d", "[0-9]", re.sub("[-+]", "[-+]", shape)).replace("#", "[0-9]{1,2}").replace(".", r"\.")
+    if not text.str.contains(f"^{shape.replace(' ', '[T ]')}$").all():
+        return {}
+    has_offset = found["zone"] not in (None, "Z")
+    clock = f"{found['gap']}%H:%M{':%S' * bool(found['second'])}" if found["gap"] else ""
+    clock += f".%{len(found['fraction'])}f" if found["fraction"] else ""
+    clock += "%:z" if has_offset else found["zone"] or ""
+
+    def whole_reading(name: str) -> pl.Series | None:
+        spelling = (found["after_year"] or found["mark"]).join(f"%{part}" for part in name.replace("y", "Y")) + clock
+        for cells in (text.head(_CELLS_TRIED_FIRST), text)[len(text) <= _CELLS_TRIED_FIRST :]:
+            reading = cells.str.strptime(pl.Datetime("us") if clock else pl.Date, spelling, strict=False, cache=False)
+            if reading.count() < cells.count():
+                return None
+        return reading.dt.replace_time_zone(None) if has_offset else reading
+
+    names = ["ymd"] if found["after_year"] else _orders(order, found["mark"] == ".")
+    return {name: reading for name in names if (reading := whole_reading(name)) is not None}
+
+
 def _best_readings(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
     """The reading that fits most cells; two of them if day and month can swap."""
-    size = text.str.len_bytes().max()
-    if isinstance(size, int) and size in _ISO_FORMATS and text.str.contains("^[0-9]{4}-").all():
-        iso = text.str.strptime(pl.Date if size == 10 else pl.Datetime("us"), _ISO_FORMATS[size], strict=False)
-        if iso.count() == text.count():
-            return {"iso": iso}
+    if plain := _plain_readings(text, order):
+        return plain
     cell = pl.first().str.to_lowercase()
     parts = text.to_frame().select(cell.str.extract_groups(_DATE).struct.unnest())
-    orders = [order] if order else ["dmy"] if (parts["mark"] == ".").all() else ["dmy", "mdy"]
+    orders = _orders(order, (parts["mark"] == ".").all())
     readings = {name: _dates(parts, name).alias(text.name) for name in orders}
     most = max(reading.count() for reading in readings.values())
     if most < text.count():
