@@ -229,3 +229,19 @@ def test_fail_above_sets_the_exit_status(tmp_path, capsys):
     assert "bits, or on one side only: x" in capsys.readouterr().err
     assert app([old, new, "--fail-above", "0.3", "--format", "json", "--measures", "psi,renyi_divergence:order=2"]) == 0
     assert json.loads(capsys.readouterr().out)["rows"][0]["psi"] == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_values_beyond_floats_are_described_as_they_are(gaps):
+    side = np.arange(N) % 2
+    when = np.where(side, np.datetime64("2021-01-01", "us"), np.datetime64("2020-01-01", "us"))
+    when += R(0).integers(0, 10**6, N).astype("m8[us]")
+    when[:50] = np.datetime64("9999-12-31")
+    huge = 10**18 * (2 + side) + np.arange(N)
+    frame = pl.DataFrame({"side": side, "when": when, "huge": huge, "small": 50_000 * (1 + side) + np.arange(N) % 41})
+    if gaps:
+        frame = frame.with_columns(pl.when(pl.int_range(N) > 1).then(pl.exclude("side")).name.keep())
+    words = dict(compare(frame, by="side").table.select("column", "change").rows())
+    assert "median 2020-01-01 → 2021-01-01" in words["when"]
+    assert "median 2e+18 → 3e+18" in words["huge"]
+    assert "median 50020 → 100020" in words["small"]

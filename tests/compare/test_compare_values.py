@@ -96,7 +96,7 @@ def test_thinning_is_hypergeometric():
     axes = np.zeros(1, AXIS)
     axes["bins"] = 2
     pairs = PairedCounts(np.array([[700, 290, 10], [50, 50, 0]]), axes)
-    draws = np.array([thinned(pairs, draw).counts for draw in range(3000)])
+    draws = np.array(np.hsplit(thinned(pairs.take(np.zeros(3000, int)), np.arange(3000)).counts, 3000))
     law = stats.multivariate_hypergeom([700, 290, 10], 100)
     assert (draws[:, 1] == [50, 50, 0]).all()
     assert (draws[:, 0].sum(axis=1) == 100).all()

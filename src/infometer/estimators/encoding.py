@@ -11,6 +11,8 @@ from infometer.estimators.grid import PROFILE, assign_all_bins, fit_grids, room_
 
 _WIDEST_TALLY = 1 << 16
 EXACT_IN_FLOAT64 = 1 << 53
+KEY_RANGE = 1 << 32
+"""Huge integers within this range of each other are keys, of which only the last digits mean anything."""
 _TILE_ROWS = 512
 
 
@@ -116,13 +118,26 @@ def _contiguous(values: np.ndarray) -> np.ndarray:
     return columns
 
 
+def distinct_floats(integers: np.ndarray) -> np.ndarray:
+    """Integers as floats with the same order and ties. Past 2^53, those that would merge are nudged apart."""
+    if not len(integers) or max(-int(integers.min()), int(integers.max())) <= EXACT_IN_FLOAT64:
+        return integers.astype(np.float64)
+    distinct, ranks = np.unique(integers, return_inverse=True)
+    if int(distinct[-1]) - int(distinct[0]) < KEY_RANGE:
+        return ranks.astype(np.float64)
+    # Read as integers, the bits of floats of one sign count them off in order.
+    floats, steps = distinct.astype(np.float64), np.arange(len(distinct))
+    places = np.maximum.accumulate(abs(floats).view(np.int64) * np.sign(floats).astype(np.int64) - steps) + steps
+    return (abs(places).view(np.float64) * np.sign(places))[ranks]
+
+
 def prepare_numbers(values: np.ndarray, weights: np.ndarray | None = None) -> Encoded | Narrow:
     """Put each row of `values`, which is one column of a table, on its own quantile grid."""
     values = _contiguous(values.astype(np.float64) if values.dtype.itemsize > 8 else values)
     if values.dtype.kind in "iu":
         lowest, highest = int(values.min()), int(values.max())
-        if max(-lowest, highest) > EXACT_IN_FLOAT64:  # Only their order survives as floats.
-            values = np.array([np.unique(column, return_inverse=True)[1] for column in values])
+        if max(-lowest, highest) > EXACT_IN_FLOAT64:
+            values = np.array(list(map(distinct_floats, values)))
         elif highest - lowest < min(_WIDEST_TALLY, values.shape[1] // 8):
             return Narrow(values, lowest, highest - lowest + 1, lambda tallies: _range_on_grid(tallies, lowest))
     values = values.astype(np.float32 if values.dtype in (np.float16, np.float32) else np.float64, copy=False)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infometer.compiled import inner, kernel
+from infometer.compiled import inner, kernel, read_only
 from infometer.estimators.counting import AXIS, Tables
 from infometer.estimators.ladder.scoring import confirmed, score_tables
 
@@ -18,6 +18,8 @@ _MOST_THINNINGS = 16
 _ROWS_THINNED = 100_000  # Beyond this many in all, a further thinning no longer shows in the result.
 _WORTH_REFINING = 0.2  # Above this p-value, the estimate is next to nothing anyway.
 _FEW_ROWS = 12
+_COUNTED_UP = 16  # So many factors below 2^50 do not overflow.
+_STRIDE = 1 << 40  # Between the random numbers of two draws.
 _COARSE_BINS = 32
 _HEAVY = 8.0  # Four times the average bin, in the two samples' shares added up.
 
@@ -38,16 +40,32 @@ class PairedCounts:
     def sizes(self) -> np.ndarray:
         return np.add.reduceat(self.counts, self.offsets[:-1], axis=1)
 
-    def select(self, chosen: np.ndarray) -> "PairedCounts":
-        return PairedCounts(self.counts[:, np.repeat(chosen, self.axes["bins"] + 1)], self.axes[chosen])
+    def take(self, columns: np.ndarray) -> "PairedCounts":
+        """A copy of these columns, which may repeat."""
+        axes = self.axes[columns]
+        offsets = cell_offsets(axes)
+        cells = np.arange(offsets[-1]) + np.repeat(self.offsets[columns] - offsets[:-1], axes["bins"] + 1)
+        return PairedCounts(np.take(self.counts, cells, axis=1), axes)
 
     def tables(self) -> Tables:
-        offsets, sides = self.offsets, np.zeros(len(self.axes), AXIS)
+        offsets, sides = self.offsets, np.zeros(1, AXIS)
         sides["bins"] = 2
-        cell, side = np.nonzero(self.counts.T)
-        starts = np.searchsorted(cell, offsets)
-        x = cell - np.repeat(offsets[:-1], np.diff(starts))
-        return Tables(x.astype(np.uint32), side.astype(np.uint32), self.counts[side, cell], starts, self.axes, sides)
+        tables = Tables.with_room(self.counts.size, self.axes, sides)
+        _list_filled(read_only(self.counts), offsets, tables.x, tables.y, tables.counts, tables.offsets)
+        return tables.trimmed()
+
+
+@kernel
+def _list_filled(
+    paired: np.ndarray, offsets: np.ndarray, x: np.ndarray, y: np.ndarray, counts: np.ndarray, starts: np.ndarray
+) -> None:
+    filled = 0
+    for column in range(len(offsets) - 1):
+        for cell in range(offsets[column], offsets[column + 1]):
+            for side in range(2):
+                x[filled], y[filled], counts[filled] = cell - offsets[column], side, paired[side, cell]
+                filled += paired[side, cell] > 0
+        starts[column + 1] = filled
 
 
 def cell_offsets(axes: np.ndarray) -> np.ndarray:
@@ -65,6 +83,16 @@ def _hypergeometric(own: float, others: float, drawn: float, uniform: float) -> 
     least, most = max(0.0, drawn - others), min(own, drawn)
     if least == most:
         return least
+    if own <= _COUNTED_UP and least == 0.0:  # A few products cost less than the logarithms below.
+        ways, total, found = 1.0, 1.0, 0.0
+        for row in range(int(own)):
+            ways, total = ways * (own + others - drawn - row), total * (own + others - row)
+        chance = ways / total
+        while uniform > chance and found < most:
+            uniform -= chance
+            chance *= (own - found) * (drawn - found) / ((found + 1.0) * (others - drawn + found + 1.0))
+            found += 1.0
+        return found
     mode = min(max(np.floor((drawn + 1.0) * (own + 1.0) / (own + others + 2.0)), least), most)
     below = above = math.exp(
         _log_choose(own, mode) + _log_choose(others, drawn - mode) - _log_choose(own + others, drawn)
@@ -85,22 +113,25 @@ def _hypergeometric(own: float, others: float, drawn: float, uniform: float) -> 
 
 
 @kernel
-def _thin(counts: np.ndarray, offsets: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray) -> None:
+def _thin(counts: np.ndarray, offsets: np.ndarray, sizes: np.ndarray, uniforms: np.ndarray, draws: np.ndarray) -> None:
     for column in range(len(offsets) - 1):
         larger = int(sizes[1, column] > sizes[0, column])
         left, wanted = sizes[larger, column], sizes[1 - larger, column]
         own = counts[larger, offsets[column] : offsets[column + 1]]
         for cell in range(len(own)):
             left -= own[cell]
-            own[cell] = _hypergeometric(float(own[cell]), float(left), float(wanted), uniforms[cell])
+            own[cell] = _hypergeometric(float(own[cell]), float(left), float(wanted), uniforms[draws[column], cell])
             wanted -= own[cell]
 
 
-def thinned(pairs: PairedCounts, draw: int) -> PairedCounts:
-    """Each column's larger sample cut to the size of its smaller. No column's draw depends on the others."""
-    counts = np.array(pairs.counts, order="C")
-    uniforms = np.random.default_rng(draw).random(pairs.axes["bins"].max() + 1)
-    _thin(counts, pairs.offsets, np.ascontiguousarray(pairs.sizes), uniforms)
+def thinned(pairs: PairedCounts, draws: np.ndarray) -> PairedCounts:
+    """Each column's larger sample cut to the size of its smaller, by the draw of that number and nothing else."""
+    counts, cells = np.array(pairs.counts, order="C"), int(pairs.axes["bins"].max()) + 1
+    uniforms, random = np.empty((draws.max() + 1, cells)), np.random.default_rng(0)
+    for line in uniforms:
+        random.random(out=line)
+        random.bit_generator.advance(_STRIDE - cells)  # type: ignore[attr-defined]
+    _thin(counts, pairs.offsets, np.ascontiguousarray(pairs.sizes), uniforms, draws)
     return PairedCounts(counts, pairs.axes)
 
 
@@ -151,11 +182,11 @@ def jensen_shannon(pairs: PairedCounts) -> np.ndarray:
     amounts = ("value", "low", "high")
     for amount in amounts:
         scores[amount][uneven] = 0.0
-    for draw in range(draws.max()):
-        chosen = draws > draw
-        found = score_tables(thinned(pairs.select(chosen), draw).tables())
+    if draws.any():
+        columns, draw = np.nonzero(np.arange(_MOST_THINNINGS) < draws[:, np.newaxis])
+        found = score_tables(thinned(pairs.take(columns), draw).tables())
         for amount in amounts:
-            scores[amount][chosen] += np.minimum(found[amount], math.log(2)) / draws[chosen]
+            scores[amount] += np.bincount(columns, np.minimum(found[amount], math.log(2)) / draws[columns], len(draws))
     scores[uneven] = confirmed(scores[uneven], scores["p_value"][uneven])
     for amount in amounts:
         scores[amount] = np.minimum(scores[amount], math.log(2))

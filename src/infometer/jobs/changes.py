@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -31,18 +32,22 @@ def _shares(counts: np.ndarray) -> np.ndarray:
     return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
 
+def _rise(sides: np.ndarray) -> Any:
+    return sides[_CURRENT] - sides[_REFERENCE]
+
+
 def _standard_difference(counts: np.ndarray, scores: np.ndarray) -> float:
     """How far the mean of a score for each cell rose, in standard errors."""
     sizes, pooled = counts.sum(axis=1), counts.sum(axis=0) / counts.sum()
     variance = pooled @ (scores - pooled @ scores) ** 2 * (1 / sizes).sum()
-    return float(np.diff(_shares(counts) @ scores)[0] / math.sqrt(variance)) if variance > 1e-30 else 0.0
+    return float(_rise(_shares(counts) @ scores) / math.sqrt(variance)) if variance > 1e-30 else 0.0
 
 
 def _cell_differences(counts: np.ndarray) -> np.ndarray:
     """How far each cell's share rose, in standard errors."""
     pooled = counts.sum(axis=0) / counts.sum()
     variance = pooled * (1 - pooled) * (1 / counts.sum(axis=1)).sum()
-    return np.diff(_shares(counts), axis=0)[0] / np.sqrt(np.maximum(variance, 1e-300))
+    return _rise(_shares(counts)) / np.sqrt(np.maximum(variance, 1e-300))
 
 
 def _named(contrast: Contrast, cells: np.ndarray, side: int, one: str, many: str) -> str:
@@ -113,14 +118,14 @@ def _values_moved(contrast: Contrast, before: float, after: float) -> str:
 
 def _with_counts(contrast: Contrast, present: np.ndarray) -> Contrast:
     """The same column with these counts of its values, and none missing."""
-    return replace(contrast, counts=np.pad(present, ((0, 0), (0, 1))))
+    return replace(contrast, counts=np.concatenate([present, [[0], [0]]], axis=1))
 
 
 def _number_changes(contrast: Contrast, explained: bool) -> list[str]:
     """With `explained`, something else is known to have changed, and faint signs are not reported."""
     counts, words = contrast.counts[:, :-1].copy(), []
     shares = _shares(counts)
-    gaps = np.abs(shares[1] - shares[0])
+    gaps = np.abs(_rise(shares))
     peak = int(gaps.argmax())
     # One value, such as a default or a missing-value code, may hold most of the change.
     is_tied = contrast.is_exact or counts[:, peak].sum() * np.count_nonzero(counts.any(axis=0)) > 2 * counts.sum()
@@ -148,7 +153,7 @@ def _number_changes(contrast: Contrast, explained: bool) -> list[str]:
         ratio = (high[1] - low[1]) / (high[0] - low[0])
         # The logarithm of a normal sample's 10% to 90% range has a variance of about 0.8 / n.
         resized = abs(np.log(ratio)) > max(_CLEAR * math.sqrt(0.8 * (1 / counts.sum(axis=1)).sum()), 0.03)
-        resized &= not (ratio - 1) * np.diff(upper - lower)[0] < 0
+        resized &= not (ratio - 1) * _rise(upper - lower) < 0
     if resized and (abs(spread) > _CLEAR or abs(shift) > _CLEAR):
         factor = f" (×{ratio:.3g})" if 0 < ratio < math.inf else ""
         words.append(f"{'wider' if ratio > 1 else 'narrower'} spread{factor}")
@@ -182,8 +187,8 @@ def change(contrast: Contrast) -> str:
         return missing
     words = [missing] * bool(abs(difference) > _CLEAR)
     # The larger of the two changes comes first.
-    gaps = np.diff(np.cumsum(_shares(present), axis=1) if contrast.edges is not None else _shares(present), axis=0)
-    place = len(words) * bool(abs(np.diff(_shares(absence)[:, 0])[0]) >= abs(gaps).max() / 2)
+    gaps = _rise(np.cumsum(_shares(present), axis=1) if contrast.edges is not None else _shares(present))
+    place = len(words) * bool(abs(_rise(_shares(absence)[:, 0])) >= abs(gaps).max() / 2)
     if contrast.edges is None or (contrast.is_exact and values <= _FEW_VALUES):
         moved = np.abs(_cell_differences(present)).max() > _CLEAR
         words[place:place] = _label_changes(contrast) if moved or not words else []

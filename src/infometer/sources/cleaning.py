@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from infometer.sources.files.options import ReadOptions
-from infometer.sources.values import Column, Levels, Numbers, from_series
+from infometer.sources.values import FEW_LEVELS, Column, Levels, Numbers, from_series
 
 _LABELS_GLANCED = 20
 
@@ -30,8 +30,10 @@ def without_codes(values: np.ndarray, codes: list[float]) -> np.ndarray:
 
 def without_labels(levels: Levels, na_values: tuple[str, ...]) -> Levels:
     """Blank labels, and those named, become missing."""
+    if not na_values and len(levels.labels) <= FEW_LEVELS and all(map(str.strip, levels.labels.to_list())):
+        return levels  # The queries would cost more than counting a short column.
     labels = levels.labels.str.strip_chars()
-    missing = labels.is_in(["", *na_values]).to_numpy()
+    missing = (labels.is_in(["", *na_values]) if na_values else labels == "").to_numpy()
     if codes := numeric_codes(na_values):
         missing = missing | np.isin(labels.cast(pl.Float64, strict=False).to_numpy(), codes)
     if not missing.any():
@@ -54,7 +56,7 @@ def retyped(name: str, levels: Levels, reading: ReadOptions, notes: list[str]) -
     A blank cell is enough to make pandas keep a column of prices as text. Text made of digits
     alone stays text: no reader leaves that behind, so someone meant it as categories.
     """
-    glanced = [label.strip(" -+$€£.")[:1] for label in levels.labels.head(_LABELS_GLANCED)]
+    glanced = [label.strip(" -+$€£.")[:1] for label in levels.labels.head(_LABELS_GLANCED).to_list()]
     if 2 * sum(map(str.isdigit, glanced)) <= len(glanced) or levels.labels.str.contains(r"^-?\d+$").all():
         return levels
     from infometer.sources.files.column_types import assign_types

@@ -92,7 +92,7 @@ def _origins(source: Source) -> dict[str, int]:
 
 
 def _is_ranked(source: Source, name: str) -> bool:
-    """Integers beyond floats are described by their ranks, which two tables do not share."""
+    """Integers beyond floats are described by stand-ins, which two tables do not share."""
     if isinstance(source, ChunkSource):
         return source.coders([name])[0].wide_edges is not None
     if name in _origins(source):

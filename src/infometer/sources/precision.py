@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from infometer.compiled import inner, kernel
-from infometer.estimators.encoding import EXACT_IN_FLOAT64
+from infometer.estimators.encoding import EXACT_IN_FLOAT64, KEY_RANGE
 
 _FRACTIONS_EXAMINED = 1024
 _FULL = 10  # Values with this many significant digits were not rounded for print.
@@ -95,12 +95,12 @@ def _level(joined: np.ndarray, cut: int) -> None:
 
 
 def _within_floats(integers: np.ndarray) -> np.ndarray:
-    """Integers that floats cannot hold would be counted by rank, and so look like row numbers."""
+    """Keys that floats cannot hold would be counted by rank, and so all look like row numbers."""
     lowest, highest = integers.min(axis=1, keepdims=True), integers.max(axis=1, keepdims=True)
     huge = (highest > EXACT_IN_FLOAT64) | (lowest < -EXACT_IN_FLOAT64)
     if not huge.any():
         return integers
-    only_last_digits_vary = huge & (highest.astype(float) - lowest.astype(float) < 2.0**32)
+    only_last_digits_vary = huge & (highest.astype(float) - lowest.astype(float) < KEY_RANGE)
     return (integers - lowest * only_last_digits_vary).astype(float)
 
 

@@ -30,7 +30,7 @@ class Columns:
     labels: list[tuple[pl.Series, np.ndarray]] | None = None
     """For categories, some labels and the position among them of each code's own."""
     time_type: np.dtype | None = None
-    """What the edges count, for one column of dates, times or durations."""
+    """What the edges count, for dates, times or durations."""
     problem: str = ""
     """Why one column cannot be scored."""
 

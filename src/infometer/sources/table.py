@@ -110,15 +110,19 @@ class Table(Source):
             else:
                 yield self._prepare_numbers(batch, Numbers(self._numbers(storage.numbers(positions))))
             return
-        few_levels = {}
+        few_levels, alike = {}, defaultdict[tuple, dict[str, np.ndarray]](dict)
         for name in batch:
             column = self.column(name)
-            if isinstance(column, Numbers):
+            if isinstance(column, Numbers) and len(batch) > 1 and self.length < _BATCH_VALUES // 2:
+                alike[column.values.dtype, column.time_type][name] = column.values
+            elif isinstance(column, Numbers):
                 yield self._prepare_numbers([name], column)
             elif len(column.labels) > FEW_LEVELS or column.problem:
                 yield _prepare_levels({name: column})
             else:
                 few_levels[name] = column
+        for (_, time_type), group in alike.items():
+            yield self._prepare_numbers(list(group), Numbers(np.array(list(group.values())), time_type))
         if few_levels:
             yield _prepare_levels(few_levels)
 
@@ -126,7 +130,10 @@ class Table(Source):
         def describe(encoded: Encoded) -> Columns:
             return Columns(names, encoded.axes, encoded.profiles, encoded.edges, time_type=numbers.time_type)
 
-        return prepare_numbers(np.atleast_2d(numbers.values), self.weights), describe
+        # A far date, such as 9999-12-31, is no key.
+        are_ticks = numbers.time_type is not None and numbers.values.dtype == np.int64
+        values = numbers.values.astype(np.float64) if are_ticks else numbers.values
+        return prepare_numbers(np.atleast_2d(values), self.weights), describe
 
     def _prepare_sparse(self, names: list[str], block: Any) -> Part:
         block, codes = block if self.kept is None else block[self.kept], cleaning.numeric_codes(self.reading.na_values)

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from infometer.errors import InputError
+from infometer.estimators.encoding import distinct_floats
 from infometer.measures.frames import is_pandas, offers
 from infometer.parallel import polars_threads
 
@@ -55,10 +56,8 @@ def _unusable(rows: int, what: object) -> Levels:
 
 
 def _integers_with_gaps(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    floats = values.astype(np.float64)
-    if np.abs(floats[~missing]).max(initial=0) >= 2.0**53:  # As floats, only their order is safe.
-        floats[~missing] = np.unique(values[~missing], return_inverse=True)[1]
-    floats[missing] = np.nan
+    floats = np.full(len(values), np.nan)
+    floats[~missing] = distinct_floats(values[~missing])
     return floats
 
 
@@ -131,8 +130,12 @@ def from_array(values: np.ndarray) -> Column:
     if kind in "iuf":
         return Numbers(values.astype(values.dtype.newbyteorder("="), copy=False))
     if kind in "Mm":
-        return from_series(pl.Series(values.astype(f"{kind}8[us]")))
-    if kind in "bU":
+        times, missing = values.astype(f"{kind}8[us]"), np.isnat(values)
+        ticks = times.view(np.int64)
+        return Numbers(np.where(missing, np.nan, ticks) if missing.any() else ticks, times.dtype)
+    if kind == "b":
+        return Levels(values.astype(np.int8), _BOOLEANS)
+    if kind == "U":
         return from_series(pl.Series(values))
     if kind == "S":
         return from_array(np.strings.decode(values, errors="backslashreplace"))

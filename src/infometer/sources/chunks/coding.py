@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from infometer.compiled import read_only
-from infometer.estimators.encoding import EXACT_IN_FLOAT64, axes_of, on_weighted_grid
+from infometer.estimators.encoding import EXACT_IN_FLOAT64, axes_of, distinct_floats, on_weighted_grid
 from infometer.estimators.grid import PROFILE, assign_all_bins
 from infometer.sources.chunks.chunk import Values, WideIntegers, as_floats, presence
 from infometer.sources.chunks.summaries import LevelSummary, NumberSummary, Summary
@@ -91,16 +91,17 @@ class Coder:
 def _of_numbers(name: str, summary: NumberSummary) -> Coder:
     values, counts = summary.values, summary.counts
     is_wide = values.dtype.kind in "iu" and len(values) and max(-int(values[0]), int(values[-1])) > EXACT_IN_FLOAT64
-    points = np.arange(len(values)) if is_wide else values
+    points = distinct_floats(values) if is_wide else values
     points = np.append(points, np.nan).astype(np.float32 if values.dtype == np.float32 else np.float64)
     grid = on_weighted_grid(points[np.newaxis], np.append(counts, 0)[np.newaxis], int(counts.sum()))
     assert grid.edges is not None
     bins = int(grid.profiles["bins"][0])
-    sizes = np.add.reduceat(counts, np.searchsorted(points, grid.edges[0, :bins])) if summary.is_exact else None
+    firsts = np.searchsorted(points, grid.edges[0, :bins])
+    sizes = np.add.reduceat(counts, firsts) if summary.is_exact else None
     if not summary.is_exact:
         grid.profiles["distinct"] = max(summary.variety.distinct, len(values))
     columns = Columns([name], grid.axes, grid.profiles, grid.edges, time_type=summary.time_type)
-    return Coder(columns, sizes, values[grid.edges[0, :bins].astype(np.int64)] if is_wide else None)
+    return Coder(columns, sizes, values[firsts] if is_wide else None)
 
 
 def _of_levels(name: str, summary: LevelSummary) -> Coder:
