@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 from infometer.api.distribution import Distribution
 from infometer.errors import InputError
@@ -264,3 +264,17 @@ def test_heavy_libraries_are_not_imported():
         "assert not {'scipy', 'numba', 'polars', 'pandas', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_large_table_without_empty_cells():
+    counts = np.random.default_rng(0).integers(1, 4, (30, 20, 10))
+    rows = np.random.default_rng(1).permutation(np.repeat(np.argwhere(counts), counts.ravel(), axis=0))
+
+    def entropy(*summed):
+        return stats.entropy(counts.sum(summed).ravel())
+
+    for found in (im.Distribution(counts), im.Distribution.from_samples(rows)):
+        assert found.entropy([2, 0]) == pytest.approx(entropy(1))
+        assert found.mutual_information(2, 0, given=1) == pytest.approx(
+            entropy(0) + entropy(2) - entropy() - entropy(0, 2)
+        )

@@ -10,7 +10,7 @@ import polars as pl
 from infometer.errors import InputError
 from infometer.estimators.samples import Sample
 from infometer.jobs.samples import sample_of
-from infometer.jobs.target import are_classes
+from infometer.jobs.target import MOST_NUMBERED_CLASSES, are_classes
 from infometer.parallel import thread_count
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.opening import storage_of
@@ -19,6 +19,12 @@ from infometer.sources.table import Table
 from infometer.sources.values import Column, Levels, Numbers, aligned, column_of
 
 _ROWS_PER_COMBINATION = 5
+_GLANCE = 64
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    """Missing and infinite values do not count."""
+    return not (np.floor(values) < values).any()
 
 
 def _columns(role: str, values: Any) -> list[Column]:
@@ -78,15 +84,28 @@ class Arguments:
         return Arguments(table, names)
 
     def _is_discrete(self, name: str) -> bool:
-        column = self.table.encode_column(name)[0]
-        return column.kind == "categorical" or are_classes(column.profiles[0])
+        column = self.table.column(name)
+        if isinstance(column, Levels):
+            return True
+        if len(np.unique(column.values[:_GLANCE])) > MOST_NUMBERED_CLASSES + 1:  # One may be NaN.
+            return False
+        return are_classes(self.table.encode_column(name)[0].profiles[0])
 
     def _is_countable(self, name: str) -> bool:
         column = self.table.column(name)
-        if isinstance(column, Levels) or self._is_discrete(name):
+        if isinstance(column, Levels) or column.values.dtype.kind in "iu":
             return True
-        values = column.values[np.isfinite(column.values)]
-        return bool((values == np.round(values)).all())
+        return (_are_whole(column.values[:_GLANCE]) and _are_whole(column.values)) or self._is_discrete(name)
+
+    def counts(self, role: str) -> np.ndarray | None:
+        """How often each combination of labels and whole numbers occurs; None if there are other numbers."""
+        names = self.names[role]
+        if not all(map(self._is_countable, names)):
+            return None
+        joint = self.table.joint(names)
+        if any(column.axes["unresolved"][0] for column in joint.columns):  # More values than bins.
+            joint = replace(self.table, reading=ReadOptions(text_columns=tuple(names))).joint(names)
+        return joint.counts
 
     def sample(
         self, *roles: str, count_whole_numbers: bool = False, few_are_classes: bool = False, identifiers: bool = False
@@ -109,10 +128,11 @@ class Arguments:
 
     def refuse_probabilities(self, role: str) -> None:
         columns = [self.table.column(name) for name in self.names[role]]
-        values = np.array([column.values for column in columns if isinstance(column, Numbers)], float)
-        if len(values) < len(columns) or not (values >= 0).all() or (values == np.round(values)).all():
+        values = [each.values for each in columns if isinstance(each, Numbers) and 0 <= each.values[0] <= 1]
+        if len(values) < len(columns) or all(each.dtype.kind != "f" for each in values):
             return
-        if abs(values.sum() - 1) < 1e-6:
+        shares = np.array(values, float)
+        if (shares >= 0).all() and abs(shares.sum() - 1) < 1e-6 and not _are_whole(shares):
             raise InputError(
                 f"{role} looks like probabilities, since its fractions add up to 1, but this function takes "
                 "observations. For known probabilities use im.Distribution(p).entropy()."

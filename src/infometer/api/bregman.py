@@ -91,11 +91,11 @@ def centroid(
     rows = _rows(points, generator_for(divergence, **parameters), weights)
     if side == "right":
         return rows.space.leave(_mean(rows))[0]
-    rows, generator = rows.take(np.flatnonzero(rows.masses)), rows.generator
+    rows, generator = rows if rows.masses.all() else rows.take(np.flatnonzero(rows.masses)), rows.generator
     inverse, shares = _inverse_gradient(generator, "A left centroid"), rows.masses / rows.masses.sum()
     with np.errstate(all="ignore"):
         parts = spans(len(rows), rows.width, BLOCK_CELLS)
-        found = inverse(sum((shares[at, None] * generator.gradient(dense(rows.values[at]))).sum(0) for at in parts))
+        found = inverse(sum(shares[at] @ generator.gradient(dense(rows.values[at])) for at in parts))
         found = found / found.sum() if generator.sums_to_one else found
     if np.isnan(found).any():
         raise InputError("Every point is infinitely far from some row, so there is no left centroid. Smooth the rows.")

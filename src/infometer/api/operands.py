@@ -142,7 +142,8 @@ def operands(p: Any, q: Any, names: tuple[str, str], measures: Collection[Measur
                 raise InputError("The two matrices have different labels. Give them the same rows and columns.")
             q = q.loc[p.index, p.columns]
     second = names[1] if names[1] != names[0] else f"{names[1]} again"
-    (p, q), labels = aligned({names[0]: p, second: q})
+    arrays, labels = aligned({names[0]: p} if same else {names[0]: p, second: q})
+    p, q = arrays[0], arrays[-1]
     if _is_foreign(p) or _is_foreign(q):
         p, q, dtype = _in_one_library(p, q)
         epsilons = [float(namespace(p).finfo(dtype).eps)] * 2

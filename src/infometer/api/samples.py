@@ -11,8 +11,8 @@ import numpy as np
 
 from infometer.api.arguments import Arguments
 from infometer.errors import InputError
-from infometer.estimators.binned import Binned
 from infometer.estimators.choice import chosen_estimator, works_on_counts
+from infometer.estimators.corrections import chao_shen, miller_madow
 from infometer.estimators.multivariate import Multivariate
 from infometer.estimators.samples import AT_CEILING, Estimate, Sample
 from infometer.estimators.significance import LEVEL
@@ -45,22 +45,22 @@ def entropy(x: Any, given: Any = None, *, estimator: Any = "auto", base: float |
 
     if not works_on_counts(estimator):
         return in_base(of("x", "given") - of("given") if arguments.names["given"] else of("x"), base)
-    sample = arguments.sample("x", count_whole_numbers=True, identifiers=True)
-    if sample.dimensions and estimator is not None:
+    if (counts := arguments.counts("x")) is not None:
+        whole = _discrete_entropy(counts)
+    elif estimator is not None:
         raise InputError('The entropy of numbers depends on the bins. Pass im.Binned(bins=...), or use "auto".')
-    whole = Multivariate().entropy(sample) if sample.dimensions else _discrete_entropy(sample)
+    else:
+        whole = Multivariate().entropy(arguments.sample("x", count_whole_numbers=True, identifiers=True))
     # Two joint entropies would carry different biases, and their difference could pass the whole.
     explained = max(mutual_information(given, x), 0.0) if arguments.names["given"] else 0.0
-    return in_base(whole - (explained if sample.dimensions else min(explained, whole)), base)
+    return in_base(whole - (explained if counts is None else min(explained, whole)), base)
 
 
-def _discrete_entropy(sample: Sample) -> float:
+def _discrete_entropy(counts: np.ndarray) -> float:
     """Miller-Madow, or Chao-Shen where many values and some lone ones suggest that more are unseen."""
-    assert sample.labels is not None
-    counts = np.bincount(sample.labels + 1)
-    if (counts == 1).any() and np.count_nonzero(counts) >= _FEWEST_FOR_CHAO_SHEN:
-        return Binned(correction="chao_shen").entropy(sample)
-    return min(Binned(correction="miller_madow").entropy(sample), math.log(np.count_nonzero(counts)))
+    if (counts == 1).any() and len(counts) >= _FEWEST_FOR_CHAO_SHEN:
+        return chao_shen(counts, len(counts))
+    return min(miller_madow(counts, len(counts)), math.log(len(counts)))
 
 
 def mutual_information(

@@ -100,6 +100,9 @@ def _is_compiled(measure: Measure) -> bool:
 
 def _block_shape(rows: int, columns: int, cells: int, square: bool) -> tuple[int, int]:
     """From the job's shape alone, so that the number of threads cannot change the rounding."""
+    if cells < 128 and not square and rows >= 512 and columns >= 512:
+        # Small blocks of short rows would keep the threads waiting for Python, and for the same pages of the result.
+        return (256, 1024) if columns <= 1024 <= rows else (128, 2048)
     side = 512 if 128 <= cells < 4096 else 256
     while side > 32 and -(-rows // side) * -(-columns // side) < 4 and min(rows, side) * side * cells > 1 << 22:
         side //= 2

@@ -92,21 +92,24 @@ class SparsePairs:
     """For CSR arrays with sorted indices, and no repeated entries or stored zeros."""
 
     def __init__(self, p: Any, q: Any) -> None:
-        self._matrices = p, q
+        self._same = p is q
         self._arrays = [
             tuple(map(read_only, (rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data)))
             for rows in (p, q)
         ]
         self._sizes = np.diff(p.indptr), np.diff(q.indptr)
-        self._blocks: dict[tuple[int, int], _Entries] = {}
+        self._blocks: dict[tuple[int, int, int], _Entries] = {}
 
     def _entries(self, side: int, rows: slice) -> _Entries:
-        if (side, rows.start) not in self._blocks:
-            block = self._matrices[side][rows].tocoo()
-            order = np.argsort(block.col, kind="stable")
-            cells, owners = (axis[order].astype(np.int64) for axis in (block.col, block.row))
-            self._blocks[side, rows.start] = _Entries(cells, owners, block.data[order])
-        return self._blocks[side, rows.start]
+        key = side * (not self._same), rows.start, rows.stop
+        if key not in self._blocks:
+            starts, cells, values = self._arrays[side]
+            stored = slice(starts[rows.start], starts[rows.stop])
+            # A row has each cell once, so the order among equals cannot change a sum.
+            order = np.argsort(cells[stored])
+            owners = np.repeat(np.arange(rows.stop - rows.start), self._sizes[side][rows])
+            self._blocks[key] = _Entries(cells[stored][order], owners[order], values[stored][order])
+        return self._blocks[key]
 
     def listed(self, terms: Sequence[Term], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         room = self._sizes[0][rows].astype(np.int64) + self._sizes[1][columns]

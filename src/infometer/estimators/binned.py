@@ -11,7 +11,7 @@ import numpy as np
 
 from infometer.errors import InputError, unknown_name
 from infometer.estimators.corrections import CORRECTIONS
-from infometer.estimators.samples import Estimate, Sample, common_length
+from infometer.estimators.samples import Estimate, Sample, common_length, dense_codes
 
 _SPACINGS = ("quantile", "uniform")
 _MOST_BINS = 1_000_000
@@ -25,8 +25,9 @@ class _Cells:
     possible: int
 
     def __and__(self, other: _Cells) -> _Cells:
-        codes = np.unique(self.codes * (other.codes.max() + 1) + other.codes, return_inverse=True)[1]
-        return _Cells(codes, self.possible * other.possible)
+        if self.possible == 1 or other.possible == 1:
+            return other if self.possible == 1 else self
+        return _Cells(dense_codes(self.codes * (other.codes.max() + 1) + other.codes), self.possible * other.possible)
 
     @property
     def counts(self) -> np.ndarray:
@@ -118,8 +119,8 @@ class Binned:
     def _cells(self, sample: Sample) -> _Cells:
         cells = _Cells(np.zeros(len(sample), np.int64), 1)
         for codes in [*map(self._bin, sample.numbers.T), *([] if sample.labels is None else [sample.labels])]:
-            seen, dense = np.unique(codes, return_inverse=True)
-            cells &= _Cells(dense, len(seen))
+            dense = dense_codes(codes)
+            cells &= _Cells(dense, int(dense.max()) + 1)
         return cells
 
     def _bin(self, values: np.ndarray) -> np.ndarray:
@@ -132,7 +133,8 @@ class Binned:
         elif self.spacing == "uniform":
             codes = np.digitize(values, np.linspace(finite[0], finite[-1], bins + 1)[1:-1])
         else:  # By its middle rank, a heavy value takes as many bins as it fills and leaves the rest theirs.
-            ranks = np.searchsorted(finite, values, "left") + np.searchsorted(finite, values, "right")
+            order, ranks = np.argsort(values), np.empty(len(values), np.int64)  # In order, the search is quick.
+            ranks[order] = np.searchsorted(finite, values[order]) + np.searchsorted(finite, values[order], "right")
             few = np.count_nonzero(np.diff(finite)) < bins
             codes = ranks if few else ranks * bins // (2 * len(finite))
         return np.select([np.isnan(values), values == np.inf, values == -np.inf], [-1, -2, -3], codes)

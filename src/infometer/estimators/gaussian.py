@@ -84,6 +84,11 @@ def design_matrix(sample: Sample, copula: bool) -> Floats:
     from infometer.estimators.knn.marginals import FAR, marginals_of
 
     columns: list[Floats] = []
+    if not copula and np.isfinite(ends := np.array([sample.numbers.min(0), sample.numbers.max(0)]) / 2).all():
+        # These need no sorting. Halved and divided by their range, their squares neither overflow nor vanish.
+        ranges = zip(sample.numbers.T, *ends, strict=True)
+        columns += [(column / 2 - low) / (high - low) for column, low, high in ranges if low < high]
+        sample = Sample(sample.numbers[:, :0], sample.labels)
     for axis in marginals_of(sample, "normal" if copula else "standard"):
         strata = np.rint(axis.values / FAR).astype(np.int64)
         if axis.categorical or not axis.finite:
@@ -92,8 +97,9 @@ def design_matrix(sample: Sample, copula: bool) -> Floats:
         if numbers.any():
             columns.append(numbers)
     matrix = np.array(columns).reshape(len(columns), len(sample)).T
-    matrix = matrix - matrix.mean(axis=0)
-    return matrix / np.linalg.norm(matrix, axis=0)
+    matrix -= matrix.mean(axis=0)
+    matrix /= np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    return matrix
 
 
 def _indicators(codes: Integers) -> list[Floats]:
@@ -107,6 +113,8 @@ def orthonormal_basis(matrix: Floats, known: Floats | None = None) -> Floats:
     """A basis for what the columns hold beyond the orthonormal columns `known`."""
     if known is not None and known.size:
         matrix = matrix - known @ (known.T @ matrix)
+    if matrix.shape[1] == 1 and (variance := np.einsum("ij,ij->", matrix, matrix)) > _RESOLUTION:
+        return matrix / np.sqrt(variance)
     for _ in range(2):  # The second pass mends the rounding of the first.
         variances, directions = np.linalg.eigh(matrix.T @ matrix)
         kept = variances > _RESOLUTION

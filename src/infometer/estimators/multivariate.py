@@ -41,6 +41,8 @@ class Multivariate:
     def entropy(self, x: Sample) -> float:
         """The smaller of the k-NN and Gaussian copula entropies, since both overlook some dependence."""
         common_length(x, None, None, needed=self.k + 2, method="The entropy of several columns")
+        if x.dimensions == 1:
+            return self._neighbours().entropy(x)
         entropies = []
         if _has_rows_for_gaussian(x):
             entropies.append(Gaussian(copula=True).entropy(x))

@@ -67,6 +67,15 @@ class Estimate:
         return cls(value, min(value, max(low, 0.0)), max(high, 0.0), p_value, n, method, note)
 
 
+def dense_codes(labels: Integers) -> Integers:
+    """The labels renumbered 0, 1, 2, … in their own order."""
+    lowest = int(labels.min())
+    if int(labels.max()) - lowest < 4 * len(labels):
+        labels = labels - np.int64(lowest) if lowest else labels
+        return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+    return np.unique(labels, return_inverse=True)[1]
+
+
 def common_length(x: Sample, y: Sample | None, given: Sample | None, *, needed: int, method: str) -> int:
     """The number of rows, after checking that the variables agree on it and that it is enough."""
     for name, other in (("y", y), ("given", given)):
@@ -85,10 +94,10 @@ def mixed_entropy(x: Sample, differential_entropy: Callable[[Floats], float]) ->
     finite = np.isfinite(x.numbers)
     if x.labels is None and x.dimensions and finite.all():
         return differential_entropy(x.numbers)
-    strata = np.zeros(len(x), np.int64) if x.labels is None else np.unique(x.labels, return_inverse=True)[1]
+    strata = np.zeros(len(x), np.int64) if x.labels is None else dense_codes(x.labels)
     for column in x.numbers.T[~finite.all(axis=0)]:
         kinds = np.isnan(column) + 2 * np.isposinf(column) + 3 * np.isneginf(column)
-        strata = np.unique(4 * strata + kinds, return_inverse=True)[1]
+        strata = dense_codes(4 * strata + kinds)
     sizes = np.bincount(strata)
     total = float(sizes @ np.log(len(x) / sizes))
     if not x.dimensions:

@@ -11,7 +11,7 @@ from infometer.estimators.counting import Tables
 from infometer.jobs.notes import column_notes
 from infometer.sources.source import Against, Columns, Joint, Outcome, Source
 
-_MOST_NUMBERED_CLASSES = 20
+MOST_NUMBERED_CLASSES = 20
 _FEWEST_ROWS = 4
 
 
@@ -70,7 +70,7 @@ def share_of(nats: np.ndarray, entropy: np.ndarray | float) -> np.ndarray:
 
 def are_classes(profile: np.void) -> bool:
     """A few numbers, each often repeated, are class labels."""
-    return bool(profile["distinct"] <= min(_MOST_NUMBERED_CLASSES, profile["present"] // 3))
+    return bool(profile["distinct"] <= min(MOST_NUMBERED_CLASSES, profile["present"] // 3))
 
 
 def prepare_target(source: Source, name: str) -> Target:

@@ -27,7 +27,9 @@ def mutual_information(joint: Joint, x: Axes, y: Axes, given: Axes = ()) -> floa
     """I(X;Y | Z) = Σ p(x,y,z) ln[p(x|y,z) / p(x|z)]."""
     after = joint.conditional_at_cells(x, union(given, y))
     before = joint.conditional_at_cells(x, given)
-    return max(0.0, float(joint.probabilities @ (np.log(after) - np.log(before))))
+    logs = np.log(after)
+    logs -= np.log(before)
+    return max(0.0, float(joint.probabilities @ logs))
 
 
 def pointwise_mutual_information(joint: Joint, x: Axes, y: Axes, given: Axes = ()) -> np.ndarray:

@@ -11,6 +11,7 @@ from infometer.measures.joint import Axes, union
 
 # For each variable, the share of variance that is no more than rounding.
 _ROUNDING = 1e-15
+_FAR_FROM_SINGULAR = 1e-2
 _LOG_2_PI_E = math.log(2 * math.pi * math.e)
 
 
@@ -21,9 +22,21 @@ def standardized(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return covariance / scales / scales[:, None], scales
 
 
+def cholesky(matrix: np.ndarray) -> np.ndarray | None:
+    """None unless the matrix is positive definite."""
+    try:
+        return np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return None
+
+
 def entropy(covariance: np.ndarray, x: Axes, given: Axes = ()) -> float:
     """h(X | Z) = ½ ln det(2πe·C), with C the covariance of X given Z; −∞ if C is singular."""
-    ((_, spreads),) = _residual_spans(covariance, [x], given)
+    factor = cholesky(standardized(covariance[np.ix_(given + x, given + x)])[0])
+    if factor is not None and factor.diagonal().min() > _FAR_FROM_SINGULAR:
+        spreads = factor.diagonal()[len(given) :]
+    else:
+        ((_, spreads),) = _residual_spans(covariance, [x], given)
     if len(spreads) < len(x):
         return -math.inf
     log_variances = np.log(covariance.diagonal()[list(x)])

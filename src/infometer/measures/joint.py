@@ -44,7 +44,7 @@ def one_per_group(keys: np.ndarray) -> np.ndarray:
 
 
 class Joint(NamedTuple):
-    """The cells of positive probability, each once."""
+    """The cells of positive probability, each once, in the order of a full array."""
 
     shape: tuple[int, ...]
     codes: tuple[np.ndarray, ...]  # For each axis, the outcome of every cell.
@@ -54,6 +54,8 @@ class Joint(NamedTuple):
     @classmethod
     def from_table(cls, table: np.ndarray) -> Self:
         """From a dense array of valid probabilities or counts."""
+        if table.size > _ALWAYS_COUNTED_DIRECTLY and table.all():
+            return cls._normalized(table.shape, tuple(np.indices(table.shape).reshape(table.ndim, -1)), table.flatten())
         codes = table.nonzero()
         return cls._normalized(table.shape, codes, table[codes])
 
@@ -90,6 +92,13 @@ class Joint(NamedTuple):
         """For each cell, the probability of its outcome on `axes`, which must not repeat."""
         if len(axes) == len(self.shape):
             return self.probabilities
+        if (
+            _ALWAYS_COUNTED_DIRECTLY < len(self.weights) == math.prod(self.shape)
+            and len(self.shape) <= _MOST_DENSE_AXES
+        ):
+            summed = tuple(axis for axis in range(len(self.shape)) if axis not in axes)
+            marginal = self.probabilities.reshape(self.shape).sum(summed, keepdims=True)
+            return np.broadcast_to(marginal, self.shape).reshape(-1)
         keys = self.keys(axes)
         return np.bincount(keys, self.probabilities)[keys]
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from infometer.compiled import kernel
 from infometer.estimators.knn.line import tally_classes
-from infometer.estimators.knn.marginals import dense_codes, numeric_axis, rescale, score_table
+from infometer.estimators.knn.marginals import numeric_axis, rescale, score_table
 from infometer.estimators.knn.plane import tally_plane
 from infometer.estimators.knn.repeats import ties_are_repeats
 from infometer.estimators.knn.settings import KNN
 from infometer.estimators.knn.terms import digamma_table
-from infometer.estimators.samples import Floats, Integers, Sample
+from infometer.estimators.samples import Floats, Integers, Sample, dense_codes
 
 
 class Target:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import digamma
 
 from infometer.errors import InputError
+from infometer.estimators.knn.line import kth_on_line
 from infometer.estimators.knn.marginals import FAR, row_codes
 from infometer.estimators.knn.space import neighbour_distances
 from infometer.estimators.knn.tree import build_tree
@@ -24,8 +25,8 @@ def _differential_entropy(numbers: Floats, k: int) -> float:
     columns = [np.unique(column, return_counts=True) for column in numbers.T]
     for levels, copies in columns:
         _refuse_point_masses(levels, copies)
-    if dimensions == 1 and len(columns[0][0]) < n:
-        return _spacing_entropy(*columns[0])
+    if dimensions == 1:
+        return _spacing_entropy(*columns[0]) if len(columns[0][0]) < n else _line_entropy(columns[0][0], k)
 
     # One radius serves every coordinate, so they need one scale. Quartiles ignore outliers.
     scales = np.array([np.subtract(*np.quantile(levels, [0.75, 0.25])) for levels, _ in columns])
@@ -42,6 +43,13 @@ def _differential_entropy(numbers: Floats, k: int) -> float:
             )
     log_volumes = dimensions * np.log(2 * radii) + np.log(scales).sum()
     return float(digamma(len(distinct)) + np.mean(log_volumes - digamma(neighbours)))
+
+
+def _line_entropy(ordered: Floats, k: int) -> float:
+    n, unit = len(ordered), int(np.frexp(max(-ordered[0], ordered[-1]))[1])
+    radii, neighbours = np.empty(n), min(k, n - 1)
+    kth_on_line(np.ldexp(ordered, -unit), neighbours, radii)  # Keeps every row within reach, and every digit.
+    return float(digamma(n) - digamma(neighbours) + np.log(radii).mean() + (unit + 1) * np.log(2))
 
 
 def _refuse_point_masses(levels: Floats, copies: np.ndarray) -> None:

@@ -71,7 +71,7 @@ def count_on_line(ordered: Floats, places: Integers, radii: Floats, inside: Inte
 
 
 @kernel
-def _kth_distances(ordered: Floats, k: int, radii: Floats) -> None:
+def kth_on_line(ordered: Floats, k: int, radii: Floats) -> None:
     """The k nearest and the point itself are a run of k + 1 values: take the tightest such run."""
     for i in range(len(radii)):
         radii[i] = REACH
@@ -105,7 +105,7 @@ def tally_classes(ordered: Floats, classes: Integers, sizes: Integers, k: int, p
     for label in range(len(sizes)):
         size, stop = sizes[label], ends[label]
         available = min(k, size - 1)
-        _kth_distances(grouped[stop - size : stop], available, radii[stop - size : stop])
+        kth_on_line(grouped[stop - size : stop], available, radii[stop - size : stop])
         for slot in range(np.uint64(stop - size), np.uint64(stop)):
             neighbours[slot], counts[WITH_Y, INSIDE, slot], counts[GIVEN, INSIDE, slot] = available, size, n
     count_on_line(ordered, places, radii, counts[WITH_X, INSIDE], counts[WITH_X, SHELL])

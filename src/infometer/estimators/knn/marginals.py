@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from infometer.compiled import kernel
-from infometer.estimators.samples import Floats, Integers, Sample
+from infometer.estimators.samples import Floats, Integers, Sample, dense_codes
 
 # Rescaled numbers lie within a few times √n of 0. Labels, missing values and infinities are put
 # at multiples of FAR, so rows that differ in one of them are always more than REACH apart.
@@ -43,13 +43,6 @@ def marginals_of(sample: Sample | None, marginals: str) -> list[Axis]:
         codes = dense_codes(sample.labels)
         axes.append(Axis(codes.astype(np.float64) * FAR, np.argsort(codes), categorical=True, finite=True))
     return [axis for axis in axes if axis.values[axis.order[0]] != axis.values[axis.order[-1]]]
-
-
-def dense_codes(labels: Integers) -> Integers:
-    """The labels renumbered 0, 1, 2, … in their own order."""
-    if labels.min() >= 0 and labels.max() < 4 * len(labels):
-        return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
-    return np.unique(labels, return_inverse=True)[1]
 
 
 def numeric_axis(column: Floats, marginals: str) -> Axis:
