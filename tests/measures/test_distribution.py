@@ -273,7 +273,7 @@ def test_a_large_table_without_empty_cells():
     def entropy(*summed):
         return stats.entropy(counts.sum(summed).ravel())
 
-    for found in (im.Distribution(counts), im.Distribution.from_samples(rows)):
+    for found in (Distribution(counts), Distribution.from_samples(rows)):
         assert found.entropy([2, 0]) == pytest.approx(entropy(1))
         assert found.mutual_information(2, 0, given=1) == pytest.approx(
             entropy(0) + entropy(2) - entropy() - entropy(0, 2)
