@@ -14,6 +14,7 @@ import polars as pl
 from infometer.errors import InputError, unknown_name
 from infometer.estimators.ladder.scoring import SCORE
 from infometer.estimators.panels.criteria import CRITERIA
+from infometer.estimators.panels.panel import Panel
 from infometer.estimators.panels.search import Search, Step
 from infometer.estimators.significance import LEVEL
 from infometer.jobs import notes
@@ -115,18 +116,18 @@ def checked_criterion(criterion: str | None) -> str:
 
 def select_columns(target: Target, names: list[str], k: int | None, criterion: str, forced: list[str]) -> Selection:
     candidates = Candidates(target, [*forced, *names], 12 if criterion == "auto" else 32)
-    coarse, sampled = candidates.coarse, cache(lambda: candidates.target_on(search.panel.sample))
+    coarse, sampled = candidates.coarse, cache(candidates.target_on)
 
-    def fine_scores(columns: list[int], given: list[int]) -> np.ndarray:
+    def fine_scores(panel: Panel, columns: list[int], given: list[int]) -> np.ndarray:
         tested, known = ([coarse.names[column] for column in each] for each in (columns, given))
         try:
-            scored = list(counted_scores(sampled() if given else target, tested, known))
+            scored = list(counted_scores(sampled(panel.sample) if given else target, tested, known))
         except InputError:  # Those columns leave no rows to compare, and so nothing that could be added.
             return np.ones(len(columns), SCORE)
         found = {name: score for batch, scores in scored for name, score in zip(batch.names, scores, strict=True)}
         return np.array([found[name] for name in tested], SCORE)
 
-    search: Search = Search(
+    search = Search(
         candidates.labelled, coarse.exact, coarse.ordered, not target.has_classes, criterion, k, fine_scores
     )
     found = search.steps([coarse.names.index(name) for name in forced])

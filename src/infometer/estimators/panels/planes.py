@@ -10,6 +10,7 @@ from infometer.compiled import kernel
 from infometer.estimators.panels.sums import reduce_table
 
 MOST_CODES, MOST_CELLS = 24, 400
+_BYTES_AT_ONCE = 256
 _WORDS_AT_ONCE = 256  # Of every plane of two columns, which then stay in the nearest cache.
 
 
@@ -20,7 +21,7 @@ def _ones(context: Any, word: Any) -> Any:
 
 def room_for_planes(planes: int, rows: int) -> np.ndarray:
     """Whole vectors of words, aligned, so that no loop over them has a remainder and no load straddles."""
-    words = -(-rows // 2048) * 32
+    words = -(-rows // (8 * _BYTES_AT_ONCE)) * (_BYTES_AT_ONCE // 8)
     room = np.zeros(planes * words + 8, np.uint64)
     start = -room.ctypes.data % 64 // 8
     return room[start : start + planes * words].reshape(planes, words)
@@ -28,15 +29,22 @@ def room_for_planes(planes: int, rows: int) -> np.ndarray:
 
 @kernel
 def pack(codes: np.ndarray, starts: np.ndarray, planes: np.ndarray) -> None:
-    """For each row of `codes`, a plane of bytes for each code. An eighth of the rows goes to each bit."""
-    size = planes.shape[1]
+    """For each row of `codes`, a plane of bytes for each code. An eighth of a run of rows goes to each bit."""
+    rows, last = codes.shape[1], np.full(8 * _BYTES_AT_ONCE, 255, np.uint8)
+    whole = rows // len(last)
     for column in range(len(codes)):
-        for code in range(starts[column + 1] - starts[column]):
-            plane, wanted = planes[starts[column] + code], np.uint8(code)
-            for bit in range(8):
-                part, mark = codes[column][bit * size : (bit + 1) * size], np.uint8(1 << bit)
-                for place in range(np.uint64(len(part))):
-                    plane[place] |= np.uint8(-np.int8(part[place] == wanted)) & mark
+        for row in range(np.uint64(rows - whole * len(last))):
+            last[row] = codes[column, np.uint64(whole * len(last)) + row]
+        for run in range(planes.shape[1] // _BYTES_AT_ONCE):
+            part = codes[column, run * len(last) :] if run < whole else last
+            for code in range(starts[column + 1] - starts[column]):
+                plane, first = np.uint64(starts[column] + code), np.uint64(run * _BYTES_AT_ONCE)
+                for place in range(np.uint64(_BYTES_AT_ONCE)):
+                    bits = np.uint8(0)
+                    for bit in range(8):
+                        is_code = part[place + np.uint64(bit * _BYTES_AT_ONCE)] == np.uint8(code)
+                        bits |= np.uint8(1 << bit) if is_code else np.uint8(0)
+                    planes[plane, first + place] = bits
 
 
 @kernel

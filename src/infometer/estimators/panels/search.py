@@ -24,7 +24,7 @@ _SUBSTITUTE_SHARE = 0.7
 _DETERMINED = 3.8  # Nats: all but 0.05% of a continuous target's variance.
 
 # The default estimator's scores for some columns, given others.
-FineScores = Callable[[list[int], list[int]], np.ndarray]
+FineScores = Callable[[Panel, list[int], list[int]], np.ndarray]
 
 
 @dataclass
@@ -214,7 +214,7 @@ class Search:
             return False
         others = next_best[~self.copies[next_best]][:_COPIES_TESTED]
         if self._on_fine_grid(panel.columns):
-            fine = self.fine_scores((others := others[: _COPIES_TESTED // 4]).tolist(), panel.columns)
+            fine = self.fine_scores(panel, (others := others[: _COPIES_TESTED // 4]).tolist(), panel.columns)
             self.copies[others[(fine["p_value"] > LEVEL / 10) | (fine["value"] < 0.002 * panel.total)]] = True
             return bool(self.copies[column])
         resemblance = np.array([self._resemblance(index, others) for index in range(len(panel.columns))])
@@ -222,7 +222,7 @@ class Search:
         if not len(closest := closest[resemblance[closest, 0] >= _ALIKE / 2]):
             return False
         alike = others[(resemblance[closest] >= _ALIKE / 2).all(axis=0)]
-        p_values = self.fine_scores(alike.tolist(), [panel.columns[index] for index in closest])["p_value"]
+        p_values = self.fine_scores(panel, alike.tolist(), [panel.columns[index] for index in closest])["p_value"]
         self.copies[alike[p_values > LEVEL / max(len(alike), 10)]] = True
         return bool(self.copies[column])
 
@@ -235,7 +235,7 @@ class Search:
         self.shared.append(np.full(len(self.open), np.nan))
         # A few groups of a continuous target cannot hold all that is known of it, and one column needs no groups.
         if (step.forced or step.p_value < LEVEL) and (self._on_fine_grid(known) or not (known or self.exact[column])):
-            fine = self.fine_scores([column], known)[0]
+            fine = self.fine_scores(panel, [column], known)[0]
             panel.total = max(panel.total if known else 0.0, total_before + float(fine["value"]))
             panel.determined = panel.total >= min(0.995 * fine["y_entropy"], _DETERMINED)
         step.total, step.sparse = panel.total, panel.sparse
