@@ -4,6 +4,7 @@ import itertools
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy import sparse, stats
 from sklearn.cluster import KMeans
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.metrics import mutual_info_score
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import infometer as im
 from benchmarks.timing import Sweep, seconds, warm_seconds
@@ -122,15 +123,13 @@ def compare_script(data, target):
 
 def cluster_script(data, _):
     if not sparse.issparse(data) and data.dtypes.iloc[0] == "O":
-        from sklearn.preprocessing import OneHotEncoder
-
         return KMeans(3, n_init=10).fit(OneHotEncoder(max_categories=31).fit_transform(data))
     matrix = as_numbers(data)[0]
     return KMeans(3, n_init=10).fit(StandardScaler(with_mean=not sparse.issparse(data)).fit_transform(matrix))
 
 
-def first_columns(data):
-    return [f"x{at}" for at in range(min(data.shape[1], 40))]
+def cluster(data, _, **settings):
+    return im.cluster(data, 3, columns=getattr(data, "columns", None), **settings)
 
 
 JOBS = {
@@ -138,7 +137,8 @@ JOBS = {
     "select": (lambda data, target: im.select(data, target, k=3), select_script),
     "associations": (lambda data, _: im.associations(data), associations_script),
     "compare": (lambda data, target: im.compare(data, by=target == 0), compare_script),
-    "cluster": (lambda data, _: im.cluster(data, 3, columns=getattr(data, "columns", None)), cluster_script),
+    "cluster": (cluster, cluster_script),
+    "cluster, named": (partial(cluster, divergence="squared_euclidean", scale=True), cluster_script),
     "report": (lambda data, target: im.report(data, target), None),
 }
 

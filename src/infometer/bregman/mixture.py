@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from infometer.bregman.planes import planes_of
 from infometer.bregman.problem import Problem
@@ -14,6 +14,7 @@ from infometer.divergences.generators import BINOMIAL, BURG, ENTROPY, Generator
 
 # A component of identical rows would be infinitely sharp; this share of the total spread is the limit.
 _LEAST_SPREAD = 1e-12
+_NEWTON_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,12 @@ def best_sharpness(problem: Problem, loss: float, cells: float) -> float:
     spread = max(loss, _LEAST_SPREAD * problem.information) / cells or 1.0
     if problem.generator.kind != BURG or spread < 1e-6:
         return 1 / (2 * spread)
-    return optimize.brentq(lambda s: math.log(s) - special.digamma(s) - spread, 0.4 / spread, 1.1 / spread, xtol=1e-300)
+    # The gamma's shape s solves ln s − ψ(s) = spread, which is nearly linear in 1/s (Minka 2002).
+    shape = 1 / (2 * spread)
+    for _ in range(_NEWTON_STEPS):
+        excess = math.log(shape) - special.digamma(shape) - spread
+        shape = 1 / (1 / shape + excess / (shape - shape**2 * special.zeta(2, shape)))
+    return float(shape)
 
 
 def memberships(rows: Rows, mixture: Mixture) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
