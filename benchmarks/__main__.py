@@ -10,6 +10,8 @@ BENCHMARKS = (
     "distribution",
     "knn",
     "beyond_normal",
+    "calibration",
+    "failures",
     "selection",
     "panels",
     "divergences",

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -127,3 +128,13 @@ def test_rows_that_differ_between_passes_are_refused(spark):
     unsteady = spark.range(0, 40, numPartitions=1).selectExpr("id % 2 AS y", "concat('t', current_timestamp()) AS x")
     with pytest.raises(im.InputError, match="changed between two passes"):
         open_source(unsteady, {})[0].joint(["x", "y"])
+
+
+def test_the_example_in_the_manual(spark, tmp_path):
+    month = np.arange(600) % 3
+    events = {"year": np.repeat([2025, 2026], 300), "month": month, "churned": month == 0}
+    pl.DataFrame(events).write_parquet(tmp_path / "events")
+    example = (Path(__file__).parents[2] / "docs" / "large-data.md").read_text().split("```text\n")[1].split("```")[0]
+    names = {"spark": spark, "im": im}
+    exec(example.replace('"events"', repr(str(tmp_path / "events"))), names)
+    assert names["frame"].count() == 300

@@ -1,13 +1,8 @@
-"""How often p-values raise a false alarm and intervals hold the truth: python -m tests.knn.calibration"""
-
-import sys
+"""Simulated variables whose information is known."""
 
 import numpy as np
 from scipy import integrate, stats
 
-from infometer.estimators.gaussian import Gaussian
-from infometer.estimators.knn import KNN
-from infometer.estimators.multivariate import Multivariate
 from tests.knn.helpers import R, categories, numbers
 
 
@@ -71,31 +66,3 @@ DEPENDENT = {
 
 def simulate(estimator, case, trials, rows):
     return [estimator.estimate(*case(*R(trial).normal(size=(6, rows))), threads=1) for trial in range(trials)]
-
-
-def run(trials=500, rows=500):
-    for estimator in (KNN(), Gaussian(copula=True), Multivariate()):
-        print(f"{estimator}\n  share of p-values below 0.05, 0.01, 0.001 with no dependence; mean estimate")
-        for name, case in NULLS.items():
-            if not isinstance(estimator, Multivariate) or name == "two vectors":
-                estimates = simulate(estimator, case, trials, rows)
-                shares = [np.mean([each.p_value < level for each in estimates]) for level in (0.05, 0.01, 0.001)]
-                print(
-                    f"    {name:24}",
-                    *(f"{share:.4f}" for share in shares),
-                    f"{np.mean([each.value for each in estimates]):8.4f}",
-                    flush=True,
-                )
-        print("  share of 95% intervals that hold the truth; mean error")
-        for name, (case, truth) in DEPENDENT.items():
-            if not isinstance(estimator, Multivariate) or name == "two vectors":
-                estimates = simulate(estimator, case, trials, rows)
-                held = np.mean([each.low <= truth <= each.high for each in estimates])
-                print(
-                    f"    {name:24} {held:.3f} {np.mean([each.value for each in estimates]) - truth:8.4f}",
-                    flush=True,
-                )
-
-
-if __name__ == "__main__":
-    run(*map(int, sys.argv[1:]))
