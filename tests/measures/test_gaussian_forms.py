@@ -115,3 +115,10 @@ def test_to_and_from_correlation():
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("size", range(10, 30))
+def test_a_singular_covariance_with_large_pivots_has_no_entropy(size):
+    """Each variable is a little new noise less all the earlier noise, and the last has none of its own."""
+    mixing = 0.3 * np.eye(size, size - 1) - 0.7 * np.tri(size, size - 1, -1)
+    assert gaussian.entropy(mixing @ mixing.T) == -math.inf

@@ -135,7 +135,7 @@ def _covariance(values: ArrayLike, what: str = "The covariance") -> np.ndarray:
     refuse_entries(matrix, constant & (matrix != 0), what, "A variable of variance 0 has covariances of 0.")
     correlation, _ = _exact.standardized(matrix)
     refuse_entries(matrix, abs(correlation - correlation.T) > _TOLERANCE, what, "It must be symmetric.")
-    if _exact.cholesky(correlation + _TOLERANCE * len(matrix) * np.eye(len(matrix))) is None:
+    if not _exact.eigenvalues_exceed(correlation, -_TOLERANCE * len(matrix)):
         raise InputError(
             f"{what} is not positive semi-definite, so no distribution has it. "
             "Check for correlations beyond ±1, or entries computed from different rows."

@@ -11,7 +11,6 @@ from infometer.measures.joint import Axes, union
 
 # For each variable, the share of variance that is no more than rounding.
 _ROUNDING = 1e-15
-_FAR_FROM_SINGULAR = 1e-2
 _LOG_2_PI_E = math.log(2 * math.pi * math.e)
 
 
@@ -22,19 +21,23 @@ def standardized(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return covariance / scales / scales[:, None], scales
 
 
-def cholesky(matrix: np.ndarray) -> np.ndarray | None:
-    """None unless the matrix is positive definite."""
+def eigenvalues_exceed(matrix: np.ndarray, bound: float) -> bool:
+    """Whether all do, which Cholesky's factorisation tells sooner than finding them."""
+    shifted = matrix.copy()
+    np.fill_diagonal(shifted, matrix.diagonal() - bound)
     try:
-        return np.linalg.cholesky(matrix)
+        np.linalg.cholesky(shifted)
     except np.linalg.LinAlgError:
-        return None
+        return False
+    return True
 
 
 def entropy(covariance: np.ndarray, x: Axes, given: Axes = ()) -> float:
     """h(X | Z) = ½ ln det(2πe·C), with C the covariance of X given Z; −∞ if C is singular."""
-    factor = cholesky(standardized(covariance[np.ix_(given + x, given + x)])[0])
-    if factor is not None and factor.diagonal().min() > _FAR_FROM_SINGULAR:
-        spreads = factor.diagonal()[len(given) :]
+    correlation, size = standardized(covariance[np.ix_(given + x, given + x)])[0], len(given + x)
+    # Rounding can leave every pivot of a singular matrix large, so the pivots alone do not show the rank.
+    if eigenvalues_exceed(correlation, 10 * _ROUNDING * size**2):
+        spreads = np.linalg.cholesky(correlation).diagonal()[len(given) :]
     else:
         ((_, spreads),) = _residual_spans(covariance, [x], given)
     if len(spreads) < len(x):
