@@ -158,6 +158,13 @@ def test_compare_two_files(frame, saved):
         )
 
 
+def test_far_dates_in_memory_are_compared_with_a_file(saved):
+    old, new = (
+        pl.DataFrame({"until": np.array([day, "9999-12-31"] * 500, "M8[us]")}) for day in ("2020-01-01", "2021-01-01")
+    )
+    assert im.compare(old, saved(new)).table["js_bits"][0] == pytest.approx(0.5, abs=0.005)
+
+
 def test_rows_that_do_not_fit_are_refused(path, monkeypatch):
     monkeypatch.setattr(files, "memory_bytes", lambda: 1e6)
     with pytest.raises(im.InputError, match="100,000 rows by 16 columns would take"):

@@ -245,3 +245,30 @@ def test_values_beyond_floats_are_described_as_they_are(gaps):
     assert "median 2020-01-01 → 2021-01-01" in words["when"]
     assert "median 2e+18 → 3e+18" in words["huge"]
     assert "median 50020 → 100020" in words["small"]
+
+
+@pytest.mark.parametrize("options", [{}, {"categorical": "x"}, {"na_values": 0}])
+@pytest.mark.parametrize("gaps", [(0, 0), (0, 1), (1, 1)])
+@pytest.mark.parametrize("last", [2**60 + 9, -1])
+def test_huge_keys_are_matched_between_tables(last, gaps, options):
+    def keys(first, missing):
+        return pl.Series([None] * missing + [2**60 + first, 2**60 + first + 1, last, last] * (N // 4))
+
+    assert one(keys(0, gaps[0]), keys(0, gaps[1]), **options)["js_bits"] < 0.001
+    # Half of each table is on keys that the other lacks.
+    assert one(keys(0, gaps[0]), keys(2, gaps[1]), **options)["js_bits"] == pytest.approx(0.5, abs=0.005)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "Int64"])
+@pytest.mark.parametrize("names", ["x", "xy"])
+def test_missing_codes_leave_huge_keys_apart(names, dtype):
+    old, new = (
+        pd.DataFrame(dict.fromkeys(names, keys * (N // 2)), dtype=dtype)
+        for keys in ([2**60, 2**60 + 1], [2**60 + 1, -1])
+    )
+    both = pd.concat([old.assign(side=0), new.assign(side=1)], ignore_index=True)
+    for result in (compare(old, new, na_values=[0, -1]), compare(both, by="side", na_values=-1)):
+        assert result.table["js_bits"].to_list() == pytest.approx([0.5] * len(names), abs=0.005)
+    # A fair coin against a certainty.
+    found = compare(old, new, na_values=[0, -1], missing="drop").table["js_bits"][0]
+    assert found == pytest.approx(1.5 - 0.75 * np.log2(3), abs=0.005)

@@ -118,13 +118,22 @@ def _contiguous(values: np.ndarray) -> np.ndarray:
     return columns
 
 
+def beyond_floats(values: np.ndarray) -> bool:
+    """Whether these are integers, some of which floats might not tell apart."""
+    is_whole = values.dtype.kind in "iu" and values.size > 0
+    return is_whole and max(-int(values.min()), int(values.max())) > EXACT_IN_FLOAT64
+
+
 def distinct_floats(integers: np.ndarray) -> np.ndarray:
     """Integers as floats with the same order and ties. Past 2^53, those that would merge are nudged apart."""
-    if not len(integers) or max(-int(integers.min()), int(integers.max())) <= EXACT_IN_FLOAT64:
+    if not beyond_floats(integers):
+        return integers.astype(np.float64)
+    if int(integers.max()) - int(integers.min()) < KEY_RANGE:
+        return np.unique(integers, return_inverse=True)[1].astype(np.float64)
+    ordered = np.sort(integers)  # Hashes seldom merge, and sorting is several times quicker than ranking.
+    if np.count_nonzero(np.diff(ordered.astype(np.float64))) == np.count_nonzero(np.diff(ordered)):
         return integers.astype(np.float64)
     distinct, ranks = np.unique(integers, return_inverse=True)
-    if int(distinct[-1]) - int(distinct[0]) < KEY_RANGE:
-        return ranks.astype(np.float64)
     # Read as integers, the bits of floats of one sign count them off in order.
     floats, steps = distinct.astype(np.float64), np.arange(len(distinct))
     places = np.maximum.accumulate(abs(floats).view(np.int64) * np.sign(floats).astype(np.int64) - steps) + steps

@@ -42,9 +42,9 @@ def without_labels(levels: Levels, na_values: tuple[str, ...]) -> Levels:
 
 
 def as_levels(numbers: Numbers) -> Levels:
-    distinct, codes = np.unique(numbers.values, return_inverse=True)
-    if len(distinct) and np.isnan(distinct[-1]):
-        distinct, codes = distinct[:-1], np.where(np.isnan(numbers.values), -1, codes)
+    distinct, codes = np.unique(numbers.exact, return_inverse=True)
+    if (missing := np.isnan(numbers.values)).any():
+        distinct, codes = distinct[~np.isnan(distinct)], np.where(missing, -1, codes)
     if numbers.time_type is not None:
         return Levels(codes, pl.Series(list(map(str, distinct.astype(np.int64).astype(numbers.time_type)))))
     return Levels(codes, pl.Series(distinct).cast(pl.String).str.strip_suffix(".0"))

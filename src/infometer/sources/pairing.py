@@ -8,7 +8,7 @@ import polars as pl
 
 from infometer.errors import InputError
 from infometer.estimators.counting import Tables
-from infometer.estimators.encoding import EXACT_IN_FLOAT64, axes_of, on_weighted_grid
+from infometer.estimators.encoding import axes_of, beyond_floats, on_weighted_grid
 from infometer.estimators.grid import PROFILE
 from infometer.sources.chunks.coding import POOLED, Coder
 from infometer.sources.chunks.source import ChunkSource
@@ -98,8 +98,7 @@ def _is_ranked(source: Source, name: str) -> bool:
     if name in _origins(source):
         return True
     column = source.column(name) if isinstance(source, Table) else None
-    is_whole = isinstance(column, Numbers) and column.values.dtype.kind in "iu"
-    return is_whole and max(-int(column.values.min()), int(column.values.max())) > EXACT_IN_FLOAT64  # type: ignore[union-attr]
+    return isinstance(column, Numbers) and column.time_type is None and beyond_floats(column.exact)
 
 
 def _levels(name: str, labels: list[str], problem: str = "") -> Columns:

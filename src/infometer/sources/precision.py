@@ -94,21 +94,21 @@ def _level(joined: np.ndarray, cut: int) -> None:
             _drop_noise(values)
 
 
-def _within_floats(integers: np.ndarray) -> np.ndarray:
+def _keys_from_zero(integers: np.ndarray) -> np.ndarray:
     """Keys that floats cannot hold would be counted by rank, and so all look like row numbers."""
     lowest, highest = integers.min(axis=1, keepdims=True), integers.max(axis=1, keepdims=True)
     huge = (highest > EXACT_IN_FLOAT64) | (lowest < -EXACT_IN_FLOAT64)
     if not huge.any():
         return integers
     only_last_digits_vary = huge & (highest.astype(float) - lowest.astype(float) < KEY_RANGE)
-    return (integers - lowest * only_last_digits_vary).astype(float)
+    return integers - lowest * only_last_digits_vary
 
 
 def joined_numbers(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Two blocks of the same columns, one column to a row, end to end."""
     joined = np.concatenate([first, second], axis=1)
     if joined.dtype.kind in "iu":
-        return _within_floats(joined) if joined.itemsize == 8 and joined.size else joined
+        return _keys_from_zero(joined) if joined.itemsize == 8 and joined.size else joined
     if joined.dtype == np.float64:
         _level(joined, first.shape[1])
     floats = sorted(block.dtype for block in (first, second) if block.dtype.kind == "f")

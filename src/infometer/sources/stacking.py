@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from infometer.estimators.encoding import distinct_floats
 from infometer.sources import cleaning
 from infometer.sources.files.options import ReadOptions
 from infometer.sources.precision import joined_numbers
@@ -16,7 +17,7 @@ from infometer.sources.source import Source
 from infometer.sources.sparse import SparseStorage
 from infometer.sources.storage import ColumnStorage, Storage
 from infometer.sources.table import Table
-from infometer.sources.values import Column, Levels, Numbers
+from infometer.sources.values import Column, Levels, Numbers, with_gaps
 
 _TRUTH = {"false": "0", "true": "1"}
 
@@ -62,7 +63,10 @@ def _joined_values(first: Numbers, second: Numbers) -> Numbers:
             blocks[at] = blocks[at] * (np.timedelta64(1, np.datetime_data(own)[0]) / np.timedelta64(1, "us"))  # type: ignore[call-overload]
     if time_type is not None:
         return Numbers(np.concatenate(blocks), time_type)
-    return Numbers(joined_numbers(blocks[0][np.newaxis], blocks[1][np.newaxis])[0])
+    joined = joined_numbers(first.exact[np.newaxis], second.exact[np.newaxis])[0]
+    if first.integers is None and second.integers is None:
+        return Numbers(joined)
+    return with_gaps(joined, ~np.concatenate([_present(first), _present(second)]))
 
 
 def _as_plain_numbers(column: Column) -> Numbers | None:
@@ -104,14 +108,13 @@ class StackedStorage(Storage):
         self.number_types = [None if a is None or b is None else (a, b) for a, b in zip(*types, strict=True)]
 
     def numbers(self, positions: list[int]) -> np.ndarray:
-        first, second = (
-            cleaning.without_codes(
-                places[positions[0]][0].numbers([places[at][1] for at in positions]),
-                cleaning.numeric_codes(table.reading.na_values),
-            )
-            for table, places in zip(self.tables, self.places, strict=True)
-        )
-        return joined_numbers(first, second)
+        blocks = []
+        for table, places in zip(self.tables, self.places, strict=True):
+            block = places[positions[0]][0].numbers([places[at][1] for at in positions])
+            if table.codes_would_merge(block):
+                return np.array([distinct_floats(self.column(at).values) for at in positions])  # type: ignore[union-attr]
+            blocks.append(cleaning.without_codes(block, cleaning.numeric_codes(table.reading.na_values)))
+        return joined_numbers(*blocks)
 
     def column(self, position: int) -> Column:
         name = self.names[position]

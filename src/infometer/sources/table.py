@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from infometer.estimators.counting import Tables, combinations
-from infometer.estimators.encoding import Encoded, Narrow, encode, prepare_levels, prepare_numbers
+from infometer.estimators.encoding import Encoded, Narrow, beyond_floats, encode, prepare_levels, prepare_numbers
 from infometer.estimators.sparse import Scattered, prepare_sparse
 from infometer.parallel import thread_count, thread_map
 from infometer.sources import cleaning
@@ -19,7 +19,7 @@ from infometer.sources.rows import RowCounter, RowJoint
 from infometer.sources.source import Against, Columns, Outcome, Source
 from infometer.sources.sparse import SparseStorage
 from infometer.sources.storage import Storage, in_groups
-from infometer.sources.values import FEW_LEVELS, Column, Levels, Numbers
+from infometer.sources.values import FEW_LEVELS, Column, Levels, Numbers, with_gaps
 
 # A batch of this many values keeps its working arrays in the processor's cache.
 _BATCH_VALUES = 1 << 17
@@ -69,6 +69,10 @@ class Table(Source):
     def _numbers(self, values: np.ndarray) -> np.ndarray:
         return cleaning.without_codes(self._in_use(values), cleaning.numeric_codes(self.reading.na_values))
 
+    def codes_would_merge(self, values: np.ndarray) -> bool:
+        """Putting NaN for a missing-value code makes floats of huge integers, so those go a column at a time."""
+        return bool(self.reading.na_values) and beyond_floats(values)
+
     def column(self, name: str) -> Column:
         """The values of the rows in use."""
         storage, position = self._places[name]
@@ -79,8 +83,13 @@ class Table(Source):
             column = replace(column, codes=self._in_use(column.codes))
             may_be_missing = self.reading.na_values or (self.parse_text and column.is_text)
             return cleaning.without_labels(column, self.reading.na_values) if may_be_missing else column
-        values = self._numbers(column.values) if column.time_type is None else self._in_use(column.values)
-        column = replace(column, values=values)
+        if column.time_type is not None:
+            column = replace(column, values=self._in_use(column.values))
+        elif self.codes_would_merge(column.exact) or (column.integers is not None and self.kept is not None):
+            missing = np.isnan(self._in_use(column.values)) | np.isnan(self._numbers(column.exact))
+            column = with_gaps(self._in_use(column.exact), missing)
+        elif column.integers is None:
+            column = replace(column, values=self._numbers(column.values))
         return cleaning.as_levels(column) if declared else column
 
     def batches(self, names: Sequence[str], values: int = _BATCH_VALUES) -> list[list[str]]:
@@ -107,9 +116,10 @@ class Table(Source):
             storage, positions = self._places[batch[0]][0], [self._places[name][1] for name in batch]
             if isinstance(storage, SparseStorage):
                 yield self._prepare_sparse(batch, storage.block(positions))
-            else:
-                yield self._prepare_numbers(batch, Numbers(self._numbers(storage.numbers(positions))))
-            return
+                return
+            if not self.codes_would_merge(block := storage.numbers(positions)):
+                yield self._prepare_numbers(batch, Numbers(self._numbers(block)))
+                return
         few_levels, alike = {}, defaultdict[tuple, dict[str, np.ndarray]](dict)
         for name in batch:
             column = self.column(name)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from infometer.errors import InputError
-from infometer.estimators.encoding import distinct_floats
+from infometer.estimators.encoding import beyond_floats, distinct_floats
 from infometer.measures.frames import is_pandas, offers
 from infometer.parallel import polars_threads
 
@@ -21,6 +21,13 @@ class Numbers:
 
     values: np.ndarray
     time_type: np.dtype | None = None
+    integers: np.ndarray | None = None
+    """The huge integers, if any, for which float `values` stand in. In the gaps, one of them repeats."""
+
+    @property
+    def exact(self) -> np.ndarray:
+        """What can be matched with another table, since each has its own stand-ins."""
+        return self.values if self.integers is None else self.integers
 
 
 @dataclass(frozen=True)
@@ -55,10 +62,10 @@ def _unusable(rows: int, what: object) -> Levels:
     return Levels(np.full(rows, -1, np.int8), _BOOLEANS, problem=f"holds {what} values, which cannot be counted")
 
 
-def _integers_with_gaps(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    floats = np.full(len(values), np.nan)
-    floats[~missing] = distinct_floats(values[~missing])
-    return floats
+def with_gaps(values: np.ndarray, missing: np.ndarray) -> Numbers:
+    floats, present = np.full(len(values), np.nan), values[~missing]
+    floats[~missing] = distinct_floats(present)
+    return Numbers(floats, integers=np.where(missing, present[0], values) if beyond_floats(present) else None)
 
 
 def from_series(series: pl.Series) -> Column:
@@ -73,7 +80,7 @@ def from_series(series: pl.Series) -> Column:
             return Numbers((series.to_physical() // 1000).to_numpy(), np.dtype(unit.replace("ns", "us")))
         return Numbers(series.to_physical().to_numpy(), np.dtype(unit))
     if dtype in (pl.Int64, pl.UInt64) and series.has_nulls():
-        return Numbers(_integers_with_gaps(series.fill_null(0).to_numpy(), series.is_null().to_numpy()))
+        return with_gaps(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
     if dtype.is_numeric():
         wide = dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128)
         return Numbers((series.cast(pl.Float64) if wide else series).to_numpy())
@@ -158,7 +165,7 @@ def from_pandas(series: Any) -> Column:
     if isinstance(dtype, np.dtype | pandas.SparseDtype):
         return from_array(series.to_numpy())
     if dtype.kind in "iu":
-        return Numbers(_integers_with_gaps(series.fillna(0).to_numpy(dtype.numpy_dtype), series.isna().to_numpy()))
+        return with_gaps(series.fillna(0).to_numpy(dtype.numpy_dtype), series.isna().to_numpy())
     if dtype.kind == "f":
         return Numbers(series.to_numpy(np.float64, na_value=np.nan))
     return _from_objects(series.to_numpy(object))
@@ -168,7 +175,7 @@ def as_series(name: str, series: Any) -> pl.Series:
     """A pandas column in Polars, with no need of PyArrow."""
     column = from_pandas(series)
     if isinstance(column, Numbers):
-        return pl.Series(name, column.values, nan_to_null=True)
+        return pl.Series(name, column.exact).set(pl.Series(np.isnan(column.values)), None)
     return column.text().alias(name)
 
 

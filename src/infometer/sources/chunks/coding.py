@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from infometer.compiled import read_only
-from infometer.estimators.encoding import EXACT_IN_FLOAT64, axes_of, distinct_floats, on_weighted_grid
+from infometer.estimators.encoding import axes_of, beyond_floats, distinct_floats, on_weighted_grid
 from infometer.estimators.grid import PROFILE, assign_all_bins
 from infometer.sources.chunks.chunk import Values, WideIntegers, as_floats, presence
 from infometer.sources.chunks.summaries import LevelSummary, NumberSummary, Summary
@@ -90,7 +90,7 @@ class Coder:
 
 def _of_numbers(name: str, summary: NumberSummary) -> Coder:
     values, counts = summary.values, summary.counts
-    is_wide = values.dtype.kind in "iu" and len(values) and max(-int(values[0]), int(values[-1])) > EXACT_IN_FLOAT64
+    is_wide = beyond_floats(values)
     points = distinct_floats(values) if is_wide else values
     points = np.append(points, np.nan).astype(np.float32 if values.dtype == np.float32 else np.float64)
     grid = on_weighted_grid(points[np.newaxis], np.append(counts, 0)[np.newaxis], int(counts.sum()))
