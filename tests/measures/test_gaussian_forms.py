@@ -117,8 +117,9 @@ def test_bad_input(call, message):
         call()
 
 
-@pytest.mark.parametrize("size", range(10, 30))
+@pytest.mark.parametrize("size", [15, 20, 25])
 def test_a_singular_covariance_with_large_pivots_has_no_entropy(size):
     """Each variable is a little new noise less all the earlier noise, and the last has none of its own."""
-    mixing = 0.3 * np.eye(size, size - 1) - 0.7 * np.tri(size, size - 1, -1)
-    assert gaussian.entropy(mixing @ mixing.T) == -math.inf
+    for weight in np.linspace(0.2, 1, 41):  # Which of them round upwards depends on the machine.
+        mixing = 0.3 * np.eye(size, size - 1) - weight * np.tri(size, size - 1, -1)
+        assert gaussian.entropy(mixing @ mixing.T) == -math.inf
