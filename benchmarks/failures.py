@@ -4,14 +4,24 @@ import numpy as np
 
 import infometer as im
 
+SHARED_CAUSES = {
+    "z²": (1, lambda z: z[:, 0] ** 2),
+    "z + w": (2, lambda z: z.sum(1)),
+    "z·w": (2, lambda z: z.prod(1)),
+    "z·sin 2w": (2, lambda z: z[:, 0] * np.sin(2 * z[:, 1])),
+    "the length of (z, w, v)": (3, lambda z: np.linalg.norm(z, axis=1)),
+}
 
-def false_alarms_given(random, runs=300, rows=1000):
-    for name, signal in (("a square", lambda z: z[:, 0] ** 2), ("a product", lambda z: z[:, 0] * z[:, 1])):
-        alarms = 0
-        for given in random.normal(size=(runs, rows, 1 + (name == "a product"))):
-            x, y = signal(given) + 0.1 * random.normal(size=(2, rows))
-            alarms += im.estimate_mutual_information(x, y, given).p_value < 0.05
-        print(f"Binned, both within 0.1 of {name} of what is given: p < 0.05 in {alarms / runs:.0%}", flush=True)
+
+def false_alarms_given(random, runs=200, rows=1000):
+    for name, (columns, cause) in SHARED_CAUSES.items():
+        for noise in (0.5, 0.1):
+            found = [
+                im.estimate_mutual_information(*(cause(given) + noise * random.normal(size=(2, rows))), given)
+                for given in random.normal(size=(runs, rows, columns))
+            ]
+            alarms, mean = np.mean([(each.p_value < 0.05, each.value) for each in found], axis=0)
+            print(f"Binned, both {name} with noise of {noise}: p < 0.05 in {alarms:.0%}, mean {mean:.3f}", flush=True)
 
 
 def run():

@@ -85,3 +85,16 @@ def test_intervals_allow_for_small_cells(rows_per_level):
             found = im.estimate_mutual_information(*arguments)
             covered.append(found.low <= truth <= found.high)
     assert np.mean(covered) >= 0.9
+
+
+@pytest.mark.parametrize("cause", [KNOWN[:, 0] * np.sin(2 * KNOWN[:, 1]), KNOWN.prod(axis=1), KNOWN.max(axis=1)])
+def test_given_numbers_that_act_together(cause):
+    table = cause[:, None] + 0.3 * NOISE[:, :60]
+    table[:, 0] = cause + 0.3 * (0.6 * OWN + 0.8 * NOISE[:, 0])
+    found = im.rank(table, cause + 0.3 * OWN, given=KNOWN).table
+    assert found["column"][0] == "x0"
+    assert found["mi_bits"][0] * math.log(2) == pytest.approx(-0.5 * math.log(0.64), abs=0.05)
+    assert (found["p_value"][1:] < 0.05).mean() < 0.15
+    assert found["mi_bits"][1:].mean() < 0.002
+    classes = np.digitize(cause + 0.3 * OWN, [-0.3, 0.3])
+    assert (im.rank(table[:, 1:], classes, given=KNOWN).table["p_value"] < 0.05).mean() < 0.15

@@ -7,7 +7,7 @@ import numpy as np
 
 _MOST_FITTED = 20_000
 _MOST_INDICATORS = 30
-_MOST_BASIS_ENTRIES = 30_000_000
+MOST_BASIS_ENTRIES = 30_000_000
 _KNOTS = np.linspace(0, 1, 8193)[1:-1]
 _QUANTILES = np.array(list(map(NormalDist().inv_cdf, _KNOTS)))
 
@@ -20,19 +20,24 @@ def normal_scores(codes: np.ndarray, counts: np.ndarray, bins: int) -> np.ndarra
 
 
 class Regression:
-    """Ridge fits on bent lines in each number, products of pairs, and a level and slopes for common groups."""
+    """Ridge fits on a basis, which has a line for each term and a constant first."""
 
-    def __init__(self, scores: list[np.ndarray], groups: np.ndarray, counts: np.ndarray) -> None:
-        rows, room = float(counts.sum()), _MOST_BASIS_ENTRIES // len(counts)
+    def __init__(self, basis: np.ndarray, counts: np.ndarray) -> None:
+        self.basis, self.counts, self.penalty = basis, counts, np.diag([1e-9] + [1.0] * (len(basis) - 1))
+        weighted = basis * np.sqrt(counts)
+        self.inverse = np.linalg.pinv(weighted @ weighted.T + 0.01 * self.penalty, 1e-13, True)
+
+    @classmethod
+    def on(cls, scores: list[np.ndarray], groups: np.ndarray, counts: np.ndarray) -> "Regression":
+        """On bent lines in each number, products of pairs, and a level and slopes for common groups."""
+        rows, room = float(counts.sum()), MOST_BASIS_ENTRIES // len(counts)
         knots = np.linspace(-2.4, 2.4, int(max(min(np.sqrt(rows) / 2 / len(scores), 25, room // len(scores)), 2)))
         terms = [np.ones(len(counts)), *scores, *(np.maximum(score - knot, 0) for score in scores for knot in knots)]
         if rows > 20 * len(scores) ** 2:
             terms += [first * second for first, second in pairs(scores[:8], 2)]
         for group in np.argsort(-np.bincount(groups, counts), kind="stable")[1 : min(_MOST_INDICATORS, room // 4)]:
             terms += [(groups == group) * term for term in (1.0, *scores[:3])]
-        self.counts, self.basis = counts, np.array(terms)
-        self.penalty = np.diag([1e-9] + [1.0] * (len(terms) - 1))
-        self.inverse = np.linalg.pinv((self.basis * counts) @ self.basis.T + 0.01 * self.penalty, 1e-13, True)
+        return cls(np.array(terms), counts)
 
     def mean(self, totals: np.ndarray) -> np.ndarray:
         """The fitted mean of a number, from its total in each combination."""

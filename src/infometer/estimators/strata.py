@@ -12,6 +12,7 @@ import numpy as np
 
 from infometer.estimators.counting import AXIS, Tables, combinations
 from infometer.estimators.encoding import encode, prepare_numbers
+from infometer.estimators.interactions import Outcome, with_interactions
 from infometer.estimators.regression import Regression, normal_scores
 
 _ROWS_FOR_TEST, _FEWEST_MATCHED = 12, 3
@@ -67,8 +68,11 @@ class Conditioning:
         labels = np.where(numeric[:, np.newaxis], given == bins[:, np.newaxis], given)
         groups = combinations(labels, bins + 1)[2].astype(np.int64)
         scores = [normal_scores(given[at], given_counts, bins[at]) for at in np.flatnonzero(numeric)]
-        self.regression = Regression(scores, groups, given_counts)
-        predictions = self._predictions(target, axis, counts)
+        self.regression = Regression.on(scores, groups, given_counts)
+        outcomes = [Outcome(values, self.place, counts) for values in _as_numbers(target, axis, counts)]
+        if len(scores) > 1:
+            self.regression = with_interactions(self.regression, np.array(scores), outcomes)
+        predictions = self._predictions(outcomes, target, axis)
         target, self.target_axis = self._unexplained(target, axis, self.place, counts)
         # Large strata give the better estimate, and small ones the stricter test.
         for weight, size in ((1.0, 3 * np.sqrt(self.rows)), (0.15, _ROWS_FOR_TEST)):
@@ -83,16 +87,14 @@ class Conditioning:
     def _mean(self, values: np.ndarray, place: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return self.regression.mean(np.bincount(place, counts * values, len(self.regression.counts)))
 
-    def _predictions(self, target: np.ndarray, axis: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
+    def _predictions(self, outcomes: list[Outcome], target: np.ndarray, axis: np.ndarray) -> list[np.ndarray]:
         """Scaled so that a step of 1 in any of them changes the target's distribution about equally."""
-        bins = int(axis["bins"][0])
+        counts = outcomes[0].rows
         if axis["ordered"][0]:
-            outcome = normal_scores(target, counts, bins)
-            prediction = self._mean(outcome, self.place, counts)
-            spread = np.sqrt(counts @ (outcome - prediction[self.place]) ** 2 / self.rows)
+            prediction = outcomes[0].fitted(self.regression)
+            spread = np.sqrt(outcomes[0].error(self.regression) / self.rows)
             return [prediction * (1 if _is_continuous(target, axis, counts) else 2 / (spread + 0.05))]
-        common = np.argsort(-np.bincount(target, counts), kind="stable")[: _MOST_PREDICTED_CLASSES if bins > 2 else 1]
-        odds = [self.regression.log_odds(np.bincount(self.place, counts * (target == code))) for code in common]
+        odds = [self.regression.log_odds(np.bincount(self.place, counts * each.values)) for each in outcomes]
         return [4 * np.arctan(np.exp(np.minimum(each / 2, 50))) for each in odds]
 
     def _unexplained(
@@ -130,6 +132,15 @@ class Conditioning:
             x[cells], axes[own] = self._unexplained(x[cells], axes[own], place, counted.counts[cells])
         adjusted = replace(counted, x=x, x_axes=axes, y_axes=np.repeat(self.target_axis, len(axes)))
         return [replace(adjusted, y=layout[counted.y]).grouped() for layout in self.layouts]
+
+
+def _as_numbers(target: np.ndarray, axis: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
+    """Normal scores, or an indicator for each common class."""
+    bins = int(axis["bins"][0])
+    if axis["ordered"][0]:
+        return [normal_scores(target, counts, bins)]
+    common = np.argsort(-np.bincount(target, counts), kind="stable")[: _MOST_PREDICTED_CLASSES if bins > 2 else 1]
+    return [target == code for code in common]
 
 
 def _is_continuous(codes: np.ndarray, axis: np.ndarray, counts: np.ndarray) -> bool:
