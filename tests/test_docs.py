@@ -87,7 +87,7 @@ def test_python_and_links(page):
     names = {}
     for code in blocks(page, "python"):
         exec(compile(code, page.name, "exec"), names)
-    for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+    for path, anchor in re.findall(r'(?:\]\(|src=")([\w./-]*)(?:#([\w-]+))?[)"]', page.read_text()):
         linked = page.parent / path if path else page
         assert linked.exists()
         if anchor:
