@@ -17,6 +17,7 @@ from polars.testing import assert_frame_equal
 
 from infometer.errors import InputError
 from infometer.sources.files import content
+from infometer.sources.files.parts import Part
 from infometer.sources.files.read import read_file
 
 TEXT = b"a,b\n1,x\n2,y\n"
@@ -155,6 +156,18 @@ def test_choosing_a_sheet(read):
     assert read(book, sheet="more").frame.rows() == [(3,)]
     with pytest.raises(InputError, match="Did you mean 'more'"):
         read(book, sheet="mroe")
+
+
+def test_choosing_a_sheet_logs_nothing(read, caplog):
+    read(workbook(data=[["Title"], ["a", "b"], *ROWS], more=[["c"], [3]]))
+    assert not caplog.records
+
+
+def test_a_parquet_name_that_looks_like_a_pattern(tmp_path):
+    (path := tmp_path / "t.parquet").write_bytes(parquet(pl.DataFrame({"^a$": ["x", "y"], "a": [1, 2]})))
+    expected = pl.DataFrame({"^a$_": ["x", "y"], "a": [1, 2]})
+    assert_frame_equal(read_file(path).frame, expected)
+    assert_frame_equal(Part(str(path)).read(expected.columns), expected)
 
 
 def test_json_lines(read):

@@ -165,6 +165,13 @@ def test_the_rest_of_the_file_settles_a_mark(read):
     assert read("a\tb\n1.234\t2\n").frame.row(0) == (1.234, 2)
 
 
+@pytest.mark.parametrize("other", ["2024.01.31", "2024.01.31 8:30 pm"])
+def test_a_year_first_date_with_dots_settles_no_other(read, other):
+    with pytest.raises(InputError, match="--date-order"):
+        read(f"a,b\n01/02/2024,{other}\n")
+    assert read(f"a,b,c\n01/02/2024,{other},01/13/2024\n").frame["a"][0] == date(2024, 1, 2)
+
+
 def test_a_date_that_reads_both_ways_needs_the_option_or_another_column(read, column):
     with pytest.raises(InputError, match=r"'01/02/2024'.*--date-order"):
         column(["01/02/2024", "03/04/2024"])

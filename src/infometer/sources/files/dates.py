@@ -107,7 +107,8 @@ def _best_readings(text: pl.Series, order: str | None) -> dict[str, pl.Series]:
         return plain
     cell = pl.first().str.to_lowercase()
     parts = text.to_frame().select(cell.str.extract_groups(_DATE).struct.unnest())
-    orders = _orders(order, (parts["mark"] == ".").all())
+    # 2024.01.31 must not pass for proof that the file's other dates have the day first.
+    orders = _orders(order, (parts["mark"] == ".").all() and (parts["first"].str.len_bytes() <= 2).any())
     readings = {name: _dates(parts, name).alias(text.name) for name in orders}
     most = max(reading.count() for reading in readings.values())
     if most < text.count():

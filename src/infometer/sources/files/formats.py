@@ -8,7 +8,7 @@ from infometer.sources.files.content import Content, damaged
 from infometer.sources.files.decoding import as_utf8, is_plain
 from infometer.sources.files.delimited import read_delimited
 from infometer.sources.files.options import ReadOptions
-from infometer.sources.files.raw import RawTable
+from infometer.sources.files.raw import RawTable, scan_parquet
 from infometer.sources.files.spellings import COMMENT_MARKS
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -47,7 +47,7 @@ def is_parquet(content: Content) -> bool:
 
 def read_parquet(content: Content) -> RawTable:
     try:
-        scan = pl.scan_parquet(content.source, glob=False, hive_partitioning=False)
+        scan = scan_parquet(content.source)
         types, rows = scan.collect_schema().dtypes(), scan.select(pl.len()).collect().item()
         check_columns(len(types), in_file=True)
         # Runs of one value pack into nothing, so the file's size says little.

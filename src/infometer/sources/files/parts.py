@@ -8,7 +8,7 @@ import polars as pl
 from infometer.errors import InputError
 from infometer.sources.files.body import POLARS_FAILURES
 from infometer.sources.files.content import damaged
-from infometer.sources.files.raw import positions
+from infometer.sources.files.raw import positions, scan_parquet
 
 
 def _stamp(path: str) -> tuple[int, int] | None:
@@ -24,7 +24,7 @@ class Part:
 
     def __init__(self, path: str) -> None:
         self.path, self._stamp = path, _stamp(path)
-        self.scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        self.scan = scan_parquet(path)
         self.schema = self.scan.collect_schema()
         self.rows: int = self.scan.select(pl.len()).collect().item()
 

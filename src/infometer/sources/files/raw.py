@@ -35,6 +35,13 @@ def usable_name(name: str) -> str:
     return name + "_" if name.startswith("^") and name.endswith("$") else name
 
 
+def scan_parquet(source: str | bytes) -> pl.LazyFrame:
+    """One file, with usable names."""
+    scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+    renamed = {name: usable for name in scan.collect_schema() if (usable := usable_name(name)) != name}
+    return scan.rename(renamed) if renamed else scan
+
+
 def positions(all_names: list[str], names: list[str]) -> pl.Expr:
     """Select columns by position: Polars would take the name "*" for all of them."""
     index = {name: position for position, name in enumerate(all_names)}

@@ -132,7 +132,8 @@ def _chosen_sheet(book: fastexcel.ExcelReader, options: ReadOptions, notes: list
 
 
 def _is_hidden(book: fastexcel.ExcelReader, name: str) -> bool:
-    return book.load_sheet(name, header_row=None, n_rows=1).visible != "visible"
+    # Left to guess types, fastexcel logs a warning for each empty cell.
+    return book.load_sheet(name, header_row=None, n_rows=1, dtypes="string").visible != "visible"
 
 
 def _cells(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> pl.DataFrame:
