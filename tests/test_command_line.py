@@ -78,6 +78,30 @@ def test_standard_input_and_files(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("values", "axis"),
+    [
+        (pl.Series([*range(19_000, 19_080), *[2_932_896] * 20]).cast(pl.Date), "year"),  # 9999-12-31
+        (pl.Series(np.linspace(0, 1.7e308, 100)), "in units of 1e308"),
+        (pl.Series(np.arange(100) * 5e-324), "in units of 1e-321"),
+    ],
+    ids=["never", "huge", "tiny"],
+)
+def test_a_comparison_of_extreme_values_is_drawn(values, axis, tmp_path):
+    pl.DataFrame({"v": values, "side": ["a", "b"] * 50}).write_parquet(tmp_path / "t.parquet")
+    done = run("compare", "t.parquet", "--by", "side", "--plot", "out.svg", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert f">{axis}<" in (tmp_path / "out.svg").read_text()
+
+
+def test_durations_are_written_beside_their_clusters(tmp_path):
+    frame = pl.DataFrame({"v": [1.5, 2.5, 8.5, 9.5], "wait": pl.Series([1000, -2000] * 2).cast(pl.Duration("ms"))})
+    frame.write_parquet(tmp_path / "t.parquet")
+    done = run("cluster", "t.parquet", "-k", 2, "--labels-output", "out.csv", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert pl.read_csv(tmp_path / "out.csv")["wait"].to_list() == ["PT1S", "-PT2S"] * 2
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["rank", EXAMPLE, "-t", "diagnoses"], "Did you mean 'diagnosis'"),

@@ -37,7 +37,8 @@ def _map(rows: Rows, names: list[str]) -> tuple[np.ndarray, list[str]]:
         values, scale = np.log(values), " of logarithms"
     small = min(values.shape) <= 3
     solver = PCA(min(2, len(rows)), svd_solver="full" if small else "arpack", random_state=0)
-    points = solver.fit_transform(dense(values) if small else values)
+    with np.errstate(invalid="ignore"):  # Rows with no variance have no shares of it, which are not used.
+        points = solver.fit_transform(dense(values) if small else values)
     return points[:, [0, -1]], [f"principal component {at}{scale}" for at in (1, 2)]
 
 

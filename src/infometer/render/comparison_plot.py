@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 MOST_PANELS = 9
 _COLOURS = (BLUE, ORANGE)
 _TAIL = 0.005
+_MOST_DIGITS = 200
+_MICROSECONDS_A_YEAR = 365.2425 * 86_400e6
 # A legend between the words and the axes, where it covers no data.
 _ABOVE: dict[str, Any] = {"loc": (0, 1), "ncols": 2, "frameon": False, "fontsize": 8, "handlelength": 1}
 _ABOVE |= {"handletextpad": 0.4, "columnspacing": 1, "borderpad": 0.2}
@@ -39,14 +41,39 @@ def _bars(ax: Axes, panel: Panel) -> None:
     ax.xaxis.set_major_formatter(FuncFormatter(_percent))
 
 
+def _drawable(values: np.ndarray) -> tuple[np.ndarray, str]:
+    """The values and their unit, if they need one: near the limits of floats, Matplotlib's ticks overflow."""
+    peak = np.abs(values[np.isfinite(values)]).max(initial=0)
+    digits = int(np.log10(peak)) if peak else 0
+    return (values / 10.0**digits, f"in units of 1e{digits}") if abs(digits) > _MOST_DIGITS else (values, "")
+
+
+def _on_time_axis(ax: Axes, ticks: np.ndarray, time_type: np.dtype) -> np.ndarray:
+    microseconds = ticks * (np.int64(1).astype(time_type.str.replace("M8", "m8")) / np.timedelta64(1, "us"))
+    if time_type.kind == "m":
+        ax.set_xlabel("seconds")
+        return microseconds / 1e6
+    years = 1970 + microseconds / _MICROSECONDS_A_YEAR
+    # Matplotlib's dates, margins and ticks must lie in the years 1 to 9999, and 9999-12-31 often stands for "never".
+    room = years[-1] - years[0] + 1
+    if years[0] - room < 1 or years[-1] + room > 9999:
+        ax.set_xlabel("year")
+        return years
+    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    return microseconds.astype(np.int64).astype("M8[us]")
+
+
 def _histograms(ax: Axes, panel: Panel) -> None:
     """Even bins over the bulk of the values. The tails are piled into the end bins."""
     assert panel.edges is not None
-    finite = panel.edges[np.isfinite(panel.edges)]
-    values = np.clip(panel.edges, finite[0], finite[-1])
+    edges, unit = _drawable(panel.edges)
+    ax.set_xlabel(unit)
+    finite = edges[np.isfinite(edges)]
+    values = np.clip(edges, finite[0], finite[-1])
     passed = np.cumsum(panel.shares.sum(axis=0)) / panel.shares.sum()
     low, high = values[np.searchsorted(passed, [_TAIL, 1 - _TAIL])]
-    low, high = (low, high) if low < high else (finite[0], finite[-1] + (len(finite) == 1))
+    low, high = (low, high) if low < high else (finite[0], max(finite[-1], np.nextafter(finite[0], np.inf)))
     count = int(np.clip(np.sqrt(panel.rows), 8, 32))
     step = (high - low) / count
     if (finite == np.round(finite)).all():  # Equally many whole numbers in each bin.
@@ -54,14 +81,7 @@ def _histograms(ax: Axes, panel: Panel) -> None:
     cuts = low + step * np.arange(np.ceil((high - low) / step - 1e-9) + 1)
     bin_of_value = np.clip(np.searchsorted(cuts, values, "right") - 1, 0, len(cuts) - 2)
     if panel.time_type is not None:
-        microseconds = cuts * (np.int64(1).astype(panel.time_type.str.replace("M8", "m8")) / np.timedelta64(1, "us"))
-        if panel.time_type.kind == "M":
-            cuts = microseconds.astype(np.int64).astype("M8[us]")
-            ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
-            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-        else:
-            cuts = microseconds / 1e6
-            ax.set_xlabel("seconds")
+        cuts = _on_time_axis(ax, cuts, panel.time_type)
     for shares, colour in zip(panel.shares, _COLOURS, strict=True):
         heights = np.bincount(bin_of_value, shares, len(cuts) - 1)
         ax.stairs(heights, cuts, color=colour, linewidth=1.5)

@@ -30,7 +30,7 @@ def csv_text(table: pl.DataFrame, separator: str = ",") -> str:
         return pl.when(formula).then("'" + text).otherwise(text).name.keep()
 
     flat = table.with_columns(pl.col(pl.List(pl.String)).list.join("; "))
-    flat = flat.with_columns(guarded(pl.col(pl.String)))
+    flat = flat.with_columns(guarded(pl.col(pl.String)), pl.col(pl.Duration).dt.to_string())
     flat.columns = pl.DataFrame({"name": flat.columns}).select(guarded(pl.col("name")))["name"].to_list()
     return flat.write_csv(separator=separator)
 
