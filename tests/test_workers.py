@@ -1,13 +1,17 @@
-"""Forked workers, in which Polars hangs if the parent has used it, and threads that read at once."""
+"""Forked workers, in which Polars hangs if the parent has used it, and threads that read or draw at once."""
 
+import io
 import json
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import matplotlib
 import pytest
 
+from infometer.render.canvas import canvas
+from infometer.render.export import write_figure
 from infometer.sources.files.read import read_file
 
 FORKING = """
@@ -62,3 +66,16 @@ def test_threads_read_long_fields_at_once(tmp_path):
     (path := tmp_path / "t.csv").write_text("n,text\n" + f"1,{'a' * 200_000}\n" * 12)
     with ThreadPoolExecutor(4) as pool:
         assert {table.frame.shape for table in pool.map(read_file, [path] * 12)} == {(12, 2)}
+
+
+def test_threads_draw_the_same_bytes_and_leave_the_settings_alone():
+    def drawn(_):
+        ax, figure = canvas(None, 3, 3)
+        ax.plot([1, 2])
+        write_figure(figure, file := io.BytesIO(), ".svg")
+        return file.getvalue()
+
+    before = matplotlib.rcParams["svg.hashsalt"]
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(drawn, range(8))) == {drawn(0)}
+    assert matplotlib.rcParams["svg.hashsalt"] == before

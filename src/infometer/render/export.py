@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".parquet")
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+# Matplotlib's settings and the filters of warnings belong to the whole process.
+_drawing = Lock()
 
 
 def csv_text(table: pl.DataFrame, separator: str = ",") -> str:
@@ -72,6 +75,6 @@ def write_figure(figure: Figure, file: IO[bytes], suffix: str) -> None:
     from matplotlib import rc_context
 
     # In SVG, names stay text, which the viewer's fonts can draw in any script; and the same plot gives the same bytes.
-    with warnings.catch_warnings(), rc_context({"svg.fonttype": "none", "svg.hashsalt": "infometer"}):
+    with _drawing, warnings.catch_warnings(), rc_context({"svg.fonttype": "none", "svg.hashsalt": "infometer"}):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(file, format=suffix[1:], dpi=150, metadata={"Date": None} if suffix == ".svg" else None)
