@@ -163,9 +163,10 @@ def test_choosing_a_sheet_logs_nothing(read, caplog):
     assert not caplog.records
 
 
-def test_a_parquet_name_that_looks_like_a_pattern(tmp_path):
-    (path := tmp_path / "t.parquet").write_bytes(parquet(pl.DataFrame({"^a$": ["x", "y"], "a": [1, 2]})))
-    expected = pl.DataFrame({"^a$_": ["x", "y"], "a": [1, 2]})
+@pytest.mark.parametrize(("name", "usable"), [("^a$", "^a$_"), ("", "x0_")])
+def test_a_parquet_name_that_polars_would_mistake(name, usable, tmp_path):
+    (path := tmp_path / "t.parquet").write_bytes(parquet(pl.DataFrame({name: ["x", "y"], "x0": [1, 2]})))
+    expected = pl.DataFrame({usable: ["x", "y"], "x0": [1, 2]})
     assert_frame_equal(read_file(path).frame, expected)
     assert_frame_equal(Part(str(path)).read(expected.columns), expected)
 

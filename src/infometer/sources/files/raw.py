@@ -35,10 +35,17 @@ def usable_name(name: str) -> str:
     return name + "_" if name.startswith("^") and name.endswith("$") else name
 
 
+def unused(name: str, taken: Collection[str]) -> str:
+    return unused(name + "_", taken) if name in taken else name
+
+
 def scan_parquet(source: str | bytes) -> pl.LazyFrame:
     """One file, with usable names."""
     scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-    renamed = {name: usable for name in scan.collect_schema() if (usable := usable_name(name)) != name}
+    names, renamed = scan.collect_schema(), {}
+    for position, name in enumerate(names):
+        if (usable := usable_name(name) or f"x{position}") != name:
+            renamed[name] = unused(usable, names)
     return scan.rename(renamed) if renamed else scan
 
 
