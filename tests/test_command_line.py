@@ -81,15 +81,17 @@ def test_standard_input_and_files(tmp_path):
     ("values", "axis"),
     [
         (pl.Series([*range(19_000, 19_080), *[2_932_896] * 20]).cast(pl.Date), "year"),  # 9999-12-31
+        (pl.Series(np.arange(100) * 0.75).cast(pl.Int32).cast(pl.Date), "Feb"),
         (pl.Series(np.linspace(0, 1.7e308, 100)), "in units of 1e308"),
         (pl.Series(np.arange(100) * 5e-324), "in units of 1e-321"),
     ],
-    ids=["never", "huge", "tiny"],
+    ids=["never", "eleven weeks", "huge", "tiny"],
 )
-def test_a_comparison_of_extreme_values_is_drawn(values, axis, tmp_path):
+def test_a_comparison_of_awkward_values_is_drawn(values, axis, tmp_path):
     pl.DataFrame({"v": values, "side": ["a", "b"] * 50}).write_parquet(tmp_path / "t.parquet")
     done = run("compare", "t.parquet", "--by", "side", "--plot", "out.svg", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+    assert "Warning" not in done.stderr
     assert f">{axis}<" in (tmp_path / "out.svg").read_text()
 
 

@@ -59,7 +59,8 @@ def _on_time_axis(ax: Axes, ticks: np.ndarray, time_type: np.dtype) -> np.ndarra
     if years[0] - room < 1 or years[-1] + room > 9999:
         ax.set_xlabel("year")
         return years
-    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=6))
+    # With a minimum of three, no interval suits some spans, such as 80 days.
+    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     return microseconds.astype(np.int64).astype("M8[us]")
 
