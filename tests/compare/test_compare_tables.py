@@ -272,3 +272,12 @@ def test_missing_codes_leave_huge_keys_apart(names, dtype):
     # A fair coin against a certainty.
     found = compare(old, new, na_values=[0, -1], missing="drop").table["js_bits"][0]
     assert found == pytest.approx(1.5 - 0.75 * np.log2(3), abs=0.005)
+
+
+def test_times_that_are_absent_or_beyond_microseconds():
+    empty, labels = pl.DataFrame({"a": pl.Series([None], dtype=pl.Date)}), pl.DataFrame({"a": ["x", "y"]})
+    assert compare(empty, labels, categorical=["a"]).table["n_current"].to_list() == [2]
+    short, long = (
+        pl.DataFrame({"a": pl.Series(each * 50).cast(pl.Duration("us"))}) for each in ([1, 2], [2**63 - 1] * 2)
+    )
+    assert compare(short, long).table["js_bits"][0] == pytest.approx(1, abs=0.02)

@@ -180,3 +180,22 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 def test_columns_named_like_the_parts_of_an_anndata():
     frame = pd.DataFrame({"obs": [0, 1] * 50, "var_names": [0, 1] * 50})
     assert im.rank(frame, "obs").table["mi_bits"][0] == pytest.approx(1, abs=0.02)
+
+
+def test_a_name_that_polars_takes_for_a_pattern():
+    frame = pl.DataFrame({"^a$": ["x", "y"] * 50, "y": [0, 1] * 50})
+    assert im.rank(frame, "y").table["column", "mi_bits"].row(0) == ("^a$", pytest.approx(1, abs=0.02))
+
+
+@pytest.mark.parametrize("names", [[[1], [2]], [b"\xff", b"a"], pl.Series([1, 2]).cast(pl.Duration)])
+def test_a_column_that_cannot_name_rows(names):
+    frame = pl.DataFrame({"n": names, "c": [1, 2]})
+    with pytest.raises(im.InputError, match="names in its first column"):
+        im.rank(frame, "x", transpose=True)
+    with pytest.raises(im.InputError, match="no column of names"):
+        im.rank(frame, "x", labels=frame)
+
+
+def test_transposed_128_bit_integers():
+    frame = pl.DataFrame({"n": ["a", "b"]} | {f"c{at}": pl.Series([at % 2] * 2, dtype=pl.Int128) for at in range(100)})
+    assert im.rank(frame, "a", transpose=True).table["mi_bits"][0] == pytest.approx(1, abs=0.02)

@@ -96,7 +96,7 @@ def _on_shared_bins(columns: Sequence[pl.Series], bins: int | None, notes: list[
     from infometer.jobs.shared_bins import shared_probabilities
 
     # Samples of different sizes can share a file only if the shorter ends in empty cells.
-    sizes = [int(column.is_not_null().arg_true().max() or 0) + 1 for column in columns]  # type: ignore[arg-type]
+    sizes = [int(column.alias("").is_not_null().arg_true().max() or 0) + 1 for column in columns]  # type: ignore[arg-type]
     for column, size in zip(columns, sizes, strict=True):
         if column.null_count() == len(column):
             raise InputError(f"Column {column.name!r} is empty. A sample needs at least one value.")

@@ -18,7 +18,7 @@ from infometer.bregman.rows import Rows, Space, dense, rows_to_fit
 from infometer.bregman.stability import agreement
 from infometer.divergences.generators import ENTROPY, generator_for
 from infometer.errors import InputError
-from infometer.jobs.labelled import as_written, input_columns, unused
+from infometer.jobs.labelled import as_written, input_columns
 from infometer.jobs.markers import defining, markers_of, summary
 from infometer.jobs.prepared import Prepared, prepare
 from infometer.jobs.result import ROWS_SHOWN, Result
@@ -28,6 +28,7 @@ from infometer.options import Options
 from infometer.progress import tracked
 from infometer.render import clustering, export
 from infometer.render.view import View, counted
+from infometer.sources.files.raw import unused
 from infometer.sources.sessions import closing_sessions
 from infometer.sources.sums.rule import NO_CLUSTER
 from infometer.sources.table import Table

@@ -60,7 +60,7 @@ class Contrast:
 
     def value_name(self, value: float, digits: int = 6) -> str:
         time_type = self.columns.time_type
-        if time_type is None:
+        if time_type is None or abs(value) >= 2.0**63:
             return f"{value:.0f}" if 10.0 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
         moment = np.int64(value).astype(time_type)
         if time_type.kind == "m":
@@ -148,7 +148,8 @@ def _pool_row_numbers(counts: np.ndarray, offsets: np.ndarray, columns: Columns)
     found = whole & (profiles["distinct"] >= larger) & (larger >= _FEWEST_ROW_NUMBERS) & (columns.time_type is None)
     for column in np.flatnonzero(found):
         own, profile = counts[:, offsets[column] : offsets[column + 1] - 1], profiles[column]
-        widths = np.diff(columns.edges[column, : own.shape[1]].astype(float), append=profile["highest"] + 1)
+        with np.errstate(over="ignore"):
+            widths = np.diff(columns.edges[column, : own.shape[1]].astype(float), append=profile["highest"] + 1)
         filled = own.sum(axis=0) if profile["distinct"] == profile["present"] else own.max(axis=0)
         runs_on = filled[widths <= filled].sum() >= 0.9 * filled.sum() or (
             profile["distinct"] == profile["present"] > (profile["highest"] - profile["lowest"]) / 1.5

@@ -124,6 +124,7 @@ def _gaps(values: Any) -> tuple[np.ndarray, np.ndarray, Any]:
     return np.searchsorted(values.indptr, at, "right") - 1, values.indices[at], at
 
 
+@np.errstate(invalid="ignore", over="ignore")  # Infinities are refused later, by name.
 def _filled(values: Any) -> Any:
     """Each column's mean in place of its missing values, rounded in a column of whole numbers."""
     values = values.copy()

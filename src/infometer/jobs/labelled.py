@@ -10,6 +10,7 @@ import polars as pl
 
 from infometer.errors import InputError
 from infometer.options import as_list
+from infometer.sources.files.raw import unused
 from infometer.sources.opening import is_path
 from infometer.sources.sparse import SparseStorage
 from infometer.sources.storage import ArrayStorage, PandasStorage, PolarsStorage, Storage
@@ -44,10 +45,6 @@ def _row_names(storage: Storage, taken: list[str]) -> list[pl.Series]:
             name = unused("index" if given is None else str(given), [*taken, *found])
             found[name] = _from_pandas(index.get_level_values(level).to_series(), name)
     return list(found.values())
-
-
-def unused(name: str, taken: list[str]) -> str:
-    return unused(name + "_", taken) if name in taken else name
 
 
 def _columns(storage: Storage) -> list[pl.Series]:

@@ -9,11 +9,11 @@ import polars as pl
 
 from infometer.errors import InputError
 from infometer.estimators.significance import LEVEL
-from infometer.jobs.labelled import unused
 from infometer.jobs.notes import warning_of_codes
 from infometer.jobs.prepared import Prepared
 from infometer.jobs.rank import rank_columns
 from infometer.jobs.target import prepare_target
+from infometer.sources.files.raw import unused
 from infometer.sources.storage import ColumnStorage
 from infometer.sources.table import Table
 from infometer.sources.values import Levels

@@ -46,7 +46,8 @@ def as_levels(numbers: Numbers) -> Levels:
     if (missing := np.isnan(numbers.values)).any():
         distinct, codes = distinct[~np.isnan(distinct)], np.where(missing, -1, codes)
     if numbers.time_type is not None:
-        return Levels(codes, pl.Series(list(map(str, distinct.astype(np.int64).astype(numbers.time_type)))))
+        times = distinct.astype(np.int64).astype(numbers.time_type)
+        return Levels(codes, pl.Series(list(map(str, times)), dtype=pl.String))
     return Levels(codes, pl.Series(distinct).cast(pl.String).str.strip_suffix(".0"))
 
 

@@ -17,6 +17,7 @@ from infometer.sources import single_cell
 from infometer.sources.checks import check_distinct_names, check_total_weight, weights_not_numbers, weights_not_whole
 from infometer.sources.engines import in_engine
 from infometer.sources.files.options import ReadOptions
+from infometer.sources.files.raw import unused
 from infometer.sources.source import Request, Source
 from infometer.sources.sparse import SparseStorage, is_sparse
 from infometer.sources.storage import ArrayStorage, ColumnStorage, PandasStorage, PolarsStorage, Storage
@@ -143,9 +144,7 @@ def _with_column(table: Source, role: str, given: Any, data: Any) -> tuple[Sourc
             raise unknown_name("column", str(given), table.names)
         return table, str(given)
     assert isinstance(table, Table)
-    name = role
-    while name in table.names:
-        name += "_"
+    name = unused(role, table.names)
     extra = ColumnStorage({name: aligned(given, _row_labels(table, data)) if hasattr(given, "reindex") else given})
     if extra.rows != table.length:
         raise InputError(f"{role} has {extra.rows:,} values but the table has {table.length:,} rows.")

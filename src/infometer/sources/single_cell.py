@@ -85,17 +85,24 @@ def from_anndata(data: Any, layer: str | None, notes: list[str]) -> list[Storage
     return [_matrix_storage(matrix, genes), PandasStorage(data.obs), names]
 
 
+def _can_name(column: pl.Series) -> bool:
+    return not (
+        column.dtype.is_float() or column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object)
+    )
+
+
 def transposed(frame: pl.DataFrame, notes: list[str]) -> list[Storage]:
     """A table with a row for each gene, named in its first column, as one with a column for each."""
     check_columns(frame.height)
     cells = [name for name, dtype in list(frame.schema.items())[1:] if dtype.is_numeric()]
-    if frame.dtypes[0].is_float() or not cells:
+    if not _can_name(frame.to_series()) or not cells:
         raise InputError("To be transposed, a table needs names in its first column and numbers in the others.")
     numeric = set(cells)
     if others := [name for name in frame.columns[1:] if name not in numeric]:
         notes.append(f"Columns that are not numbers were left out before transposing: {_examples(others)}.")
     genes = _unique(frame.to_series().cast(pl.String).fill_null("unnamed").to_list(), notes)
-    return [ArrayStorage(frame[cells].to_numpy(order="c").T, genes), PolarsStorage(pl.DataFrame({ROW_NAME: cells}))]
+    values = frame[cells].cast(dict.fromkeys((pl.Int128, pl.UInt128), pl.Float64)).to_numpy(order="c")
+    return [ArrayStorage(values.T, genes), PolarsStorage(pl.DataFrame({ROW_NAME: cells}))]
 
 
 def _examples(names: list[str]) -> str:
@@ -105,7 +112,7 @@ def _examples(names: list[str]) -> str:
 def _name_columns(frame: pl.DataFrame) -> list[pl.Series]:
     """The columns that could name rows: the first, and the first few of text."""
     text = [column for column in frame[:, 1:20] if column.dtype == pl.String]
-    return [column.cast(pl.String) for column in (frame.to_series(), *text) if not column.dtype.is_float()]
+    return [column.cast(pl.String) for column in (frame.to_series(), *text) if _can_name(column)]
 
 
 def with_labels(

@@ -70,7 +70,7 @@ def with_gaps(values: np.ndarray, missing: np.ndarray) -> Numbers:
 
 def from_series(series: pl.Series) -> Column:
     polars_threads.needed()
-    dtype = series.dtype
+    series, dtype = series.alias(""), series.dtype  # Polars takes a name such as ^a$ for a pattern.
     if isinstance(dtype, pl.Enum | pl.Categorical):
         return _from_categories(series, dtype)
     if dtype.is_temporal():
