@@ -10,13 +10,14 @@ import numpy as np
 from infometer.estimators.regression import MOST_BASIS_ENTRIES, Regression
 
 _CLEAR = 4.0  # Standard errors by which further terms must beat chance.
+_LEAST_CLASS_ERROR = 0.05  # What is left of nearly separate classes is the ridge's doing, and looks like structure.
 _COMBINATIONS_TRIED = 2000
 _ROWS_PER_BUMP, _FEWEST_BUMPS, _MOST_BUMPS, _MOST_BUMP_DIMENSIONS = 8, 8, 150, 6
 _OUTCOME_KNOTS, _INDEX_KNOTS, _TURNS = 10, 25, 4
 
 
 class Outcome(NamedTuple):
-    """A number for each of some cells, the combination of the given that each lies in, and its rows."""
+    """A number or a class's indicator for each of some cells, their combinations of the given, and their rows."""
 
     values: np.ndarray
     place: np.ndarray
@@ -24,6 +25,12 @@ class Outcome(NamedTuple):
 
     def fitted(self, model: Regression) -> np.ndarray:
         return model.mean(np.bincount(self.place, self.rows * self.values, len(model.counts)))
+
+    def log_odds(self, model: Regression) -> np.ndarray:
+        return model.log_odds(np.bincount(self.place, self.rows * self.values, len(model.counts)))
+
+    def beyond_odds(self, model: Regression) -> "Outcome":
+        return self._replace(values=self.values - (0.5 + 0.5 * np.tanh(self.log_odds(model) / 2))[self.place])
 
     def every(self, step: int) -> "Outcome":
         """In every `step`-th combination."""
@@ -68,15 +75,15 @@ def _along_the_fit(model: Regression, outcome: Outcome) -> np.ndarray:
     return _bent_lines(index, model.counts, int(min(np.sqrt(model.counts.sum()) / 2, _INDEX_KNOTS)))
 
 
-def _widened(model: Regression, terms: np.ndarray, outcomes: list[Outcome]) -> Regression:
-    """With these terms, if they clearly explain more."""
+def _widened(model: Regression, terms: np.ndarray, outcomes: list[Outcome], least: float = 0.0) -> Regression:
+    """With these terms, if they clearly explain more. The error of an outcome counts as at least `least` a row."""
     freedom = model.counts.sum() - len(model.basis) - len(terms)
     if not len(terms) or freedom < len(terms):
         return model
     wider, chance = Regression(np.vstack([model.basis, terms]), model.counts), len(terms) / freedom
-    bar = 1 + chance * (1 + _CLEAR * np.sqrt(2 / len(terms)))
+    bar = chance * (1 + _CLEAR * np.sqrt(2 / len(terms)))
     before, after = (sum(outcome.error(each) for outcome in outcomes) for each in (model, wider))
-    return wider if before > bar * after else model
+    return wider if before - after > bar * max(after, least * len(outcomes) * model.counts.sum()) else model
 
 
 def with_interactions(model: Regression, scores: np.ndarray, outcomes: list[Outcome]) -> Regression:
@@ -85,5 +92,9 @@ def with_interactions(model: Regression, scores: np.ndarray, outcomes: list[Outc
         trial = Regression(model.basis[:, ::step], model.counts[::step])
         if with_interactions(trial, scores[:, ::step], [each.every(step) for each in outcomes]) is trial:
             return model
+    if outcomes[0].values.dtype == bool:  # Straight lines fit no class well, so its log odds go first.
+        return _widened(
+            model, _bumps(model, scores), [each.beyond_odds(model) for each in outcomes], _LEAST_CLASS_ERROR
+        )
     model = _widened(model, _bumps(model, scores), outcomes)
-    return _widened(model, _along_the_fit(model, outcomes[0]), outcomes) if len(outcomes) == 1 else model
+    return _widened(model, _along_the_fit(model, outcomes[0]), outcomes)

@@ -49,7 +49,8 @@ class Regression:
         basis, hits, counts, fit = self.basis[:, sample], hits[sample], self.counts[sample], np.zeros(len(self.basis))
         for _ in range(8):
             chance = 0.5 + 0.5 * np.tanh(fit @ basis / 2)
-            curvature = (basis * (counts * np.maximum(chance * (1 - chance), 1e-3))) @ basis.T + 3 * self.penalty
+            weighted = basis * np.sqrt(counts * np.maximum(chance * (1 - chance), 1e-3))
+            curvature = weighted @ weighted.T + 3 * self.penalty
             fit += np.linalg.solve(curvature, basis @ (hits - counts * chance) - 3 * self.penalty @ fit)
         return self._at(fit)
 

@@ -94,7 +94,7 @@ class Conditioning:
             prediction = outcomes[0].fitted(self.regression)
             spread = np.sqrt(outcomes[0].error(self.regression) / self.rows)
             return [prediction * (1 if _is_continuous(target, axis, counts) else 2 / (spread + 0.05))]
-        odds = [self.regression.log_odds(np.bincount(self.place, counts * each.values)) for each in outcomes]
+        odds = [each.log_odds(self.regression) for each in outcomes]
         return [4 * np.arctan(np.exp(np.minimum(each / 2, 50))) for each in odds]
 
     def _unexplained(
