@@ -144,9 +144,41 @@ CALLS = {
 }
 
 
-def run(names=CALLS):
+def of_table(method, *arguments, **settings):
+    return lambda d: getattr(d.distribution, method)(*arguments, **settings)
+
+
+_ANY_TABLE = (
+    "to_frame hartley_entropy collision_entropy min_entropy pointwise_mutual_information normalized_mutual_information "
+    "lautum_information variation_of_information total_correlation dual_total_correlation interaction_information "
+    "co_information"
+)
+_OF_A_TARGET = "marginal chain_rule bayes_error fano_bound hellman_raviv_bound error_bounds"
+# These have no stand-in.
+ALONE = {
+    **{f"Distribution.{name}": of_table(name) for name in _ANY_TABLE.split()},
+    **{f"Distribution.{name}": of_table(name, 0) for name in _OF_A_TARGET.split()},
+    **{f"Distribution.{name}": of_table(name, order=0.9) for name in ("renyi_entropy", "tsallis_entropy")},
+    "Distribution.conditional": of_table("conditional", 0, given={1: 0}),
+    "Distribution.conditional_table": of_table("conditional_table", 0, given=1),
+    "Distribution.data_processing": lambda d: im.Distribution(d.table.reshape(3, -1, d.side)).data_processing(0, 1, 2),
+    "gaussian.mutual_information": lambda d: im.gaussian.mutual_information(d.covariance, 0, 1, given=d.others),
+    "gaussian.lautum_information": lambda d: im.gaussian.lautum_information(d.covariance, [0, 1], d.others),
+    "gaussian.kullback_leibler": lambda d: im.gaussian.kullback_leibler(d.covariance, 2 * d.covariance),
+    "gaussian, from correlations": lambda d: im.gaussian.mutual_information_from_correlation(d.p),
+    "gaussian, to correlations": lambda d: im.gaussian.correlation_from_mutual_information(d.p),
+    "divergence, own Bregman": lambda d: im.divergence(d.p, d.q, im.Bregman(np.exp, np.exp)),
+    "divergence, own f": lambda d: im.divergence(d.p, d.q, im.FDivergence(lambda t: (t - 1) ** 2)),
+    "sql": lambda d: im.sql("shannon", dialect="postgres", table="counts", p="before", q="after"),
+    "list_measures": lambda d: im.list_measures(),
+}
+
+
+def run():
     sweep, drawn = Sweep(), [inputs(np.random.default_rng(0), rows) for rows in ROWS]
-    for name in names:
-        times = (call and [warm_seconds(lambda: call(each), budget=0.5) for each in drawn] for call in CALLS[name])
+    for each in drawn:
+        each.distribution, each.others = im.Distribution(each.table), list(range(2, len(each.covariance)))
+    for name, calls in (CALLS | {name: (call, None) for name, call in ALONE.items()}).items():
+        times = (call and [warm_seconds(lambda: call(each), budget=0.5) for each in drawn] for call in calls)
         sweep.add(name, *times)
     sweep.summarise()

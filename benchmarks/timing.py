@@ -81,15 +81,15 @@ class Sweep:
 
     def __init__(self):
         self.ratios = []
-        print(f"{'':<36}{'ms: tiny':>10}{'usual':>10}{'ten times':>10}{'growth':>8}   ratios to the peer")
+        print(f"{'':<44}{'ms: tiny':>10}{'usual':>10}{'ten times':>10}{'growth':>8}   ratios to the peer")
 
     def add(self, task, ours, theirs):
         ratios = np.divide(theirs, ours) if theirs else []
         self.ratios += [ratios] if theirs else []
         times, beside = "".join(f"{each * 1e3:10.4g}" for each in ours), "".join(f"{each:8.3g}" for each in ratios)
         verdict = "  SLOWER" if min(ratios, default=1) < 1 else ""
-        print(f"{task:<36}{times}{ours[2] / ours[1]:8.1f}{beside}{verdict}", flush=True)
+        print(f"{task:<44}{times}{ours[2] / ours[1]:8.1f}{beside}{verdict}", flush=True)
 
     def summarise(self):
         for name, summary in (("Median", np.median), ("Least", np.min)) if self.ratios else ():
-            print(f"{name:<74}" + "".join(f"{each:8.3g}" for each in summary(self.ratios, axis=0)))
+            print(f"{name:<82}" + "".join(f"{each:8.3g}" for each in summary(self.ratios, axis=0)))

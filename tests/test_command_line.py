@@ -130,6 +130,12 @@ def test_help_loads_nothing_heavy():
     assert not {"numba", "scipy", "polars", "matplotlib"} & set(loaded)
 
 
+def test_a_divergence_between_two_short_columns_does_not_load_numba(tmp_path):
+    (table := tmp_path / "t.csv").write_text("p,q\n0.5,0.25\n0.5,0.75\n")
+    code = "import sys, infometer.cli.main as m; assert m.run(sys.argv[1:]) == 0 and 'numba' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code, "divergence", table], check=False).returncode == 0
+
+
 def test_ctrl_c_stops_promptly_and_writes_nothing(tmp_path):
     pl.DataFrame(np.random.default_rng(0).normal(size=(100_000, 40))).write_parquet(table := tmp_path / "t.parquet")
     arguments = ["rank", table, "-t", "column_0", "--estimator", "knn", "-o", tmp_path / "out.csv"]

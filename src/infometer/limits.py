@@ -6,6 +6,7 @@ from pathlib import Path
 
 from infometer.errors import InputError
 
+EXACT_IN_FLOAT64 = 1 << 53
 MOST_COLUMNS = 1 << 24
 MOST_FILE_COLUMNS = 1 << 21
 # What a column costs however few its rows: a name and a row of the result, or a Polars series as well.

@@ -1,6 +1,6 @@
 """The options that every table job takes. Importing this loads nothing heavy."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Literal, TypedDict
 
 Names = str | Iterable[str]
@@ -39,3 +39,7 @@ def as_list(given: object) -> list:
 def as_names(given: object) -> list[str]:
     """Column names as text, each once."""
     return list(dict.fromkeys(map(str, as_list(given))))
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    return unused(name + "_", taken) if name in taken else name

@@ -121,12 +121,8 @@ def hartigan(
     rows: Rows, problem: Problem, labels: np.ndarray, centres: np.ndarray, max_iter: int, tol: float
 ) -> tuple[np.ndarray, list[float]]:
     """Improve a partition. Returns its centres, and the objective after each sweep that moved a row."""
-    generator, table, labels, history = (
-        rows.generator,
-        (*rows.cells, read_only(rows.masses)),
-        labels.copy(),
-        list[float](),
-    )
+    generator, labels, history = rows.generator, labels.copy(), list[float]()
+    table = *rows.cells, read_only(rows.masses)
     cells_per_row = max(len(table[0]) / len(rows), 1)
     count = int(min(len(centres) - 1, max(_CELLS_TRIED / cells_per_row / len(rows), _FEWEST_RIVALS)))
     patience = int(max(_IDLE_CELLS / cells_per_row / count, _FEWEST_TRIED))

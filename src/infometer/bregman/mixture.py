@@ -50,7 +50,7 @@ def best_sharpness(problem: Problem, loss: float, cells: float) -> float:
     spread = max(loss, _LEAST_SPREAD * problem.information) / cells or 1.0
     if problem.generator.kind != BURG or spread < 1e-6:
         return 1 / (2 * spread)
-    # The gamma's shape s solves ln s − ψ(s) = spread, which is nearly linear in 1/s (Minka 2002).
+    # The gamma's shape s solves ln s − ψ(s) = spread, which is nearly linear in 1/s.
     shape = 1 / (2 * spread)
     for _ in range(_NEWTON_STEPS):
         excess = math.log(shape) - special.digamma(shape) - spread

@@ -8,9 +8,9 @@ import numpy as np
 from infometer.compiled import kernel, read_only
 from infometer.estimators.counting import AXIS, Tables, look_up, tally_codes
 from infometer.estimators.grid import PROFILE, assign_all_bins, fit_grids, room_for_edges
+from infometer.limits import EXACT_IN_FLOAT64
 
 _WIDEST_TALLY = 1 << 16
-EXACT_IN_FLOAT64 = 1 << 53
 KEY_RANGE = 1 << 32
 """Huge integers within this range of each other are keys, of which only the last digits mean anything."""
 _TILE_ROWS = 512

@@ -84,9 +84,6 @@ class Conditioning:
         self.codes, self.axis, self.strata = np.arange(len(counts)), np.zeros(1, AXIS), 1
         self.axis["bins"], self.matched = len(counts), int(groups.max()) + 1
 
-    def _mean(self, values: np.ndarray, place: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        return self.regression.mean(np.bincount(place, counts * values, len(self.regression.counts)))
-
     def _predictions(self, outcomes: list[Outcome], target: np.ndarray, axis: np.ndarray) -> list[np.ndarray]:
         """Scaled so that a step of 1 in any of them changes the target's distribution about equally."""
         counts = outcomes[0].rows
@@ -105,9 +102,9 @@ class Conditioning:
             return codes, axis
         bins = int(axis["bins"][0])
         scores, missing = normal_scores(codes, counts, bins), codes == bins
-        prediction = self._mean(scores, place, counts)[place]
+        prediction = Outcome(scores, place, counts).fitted(self.regression)[place]
         for _ in range(3 if missing.any() else 0):  # Missing values must not pull the fit towards 0.
-            prediction = self._mean(np.where(missing, prediction, scores), place, counts)[place]
+            prediction = Outcome(np.where(missing, prediction, scores), place, counts).fitted(self.regression)[place]
         residual, amounts = scores - prediction, np.where(missing, 0, counts)
         # What the fit misses of an exact relation, and what rounding adds to it, are functions of the given too.
         sizes = np.bincount(place, amounts)

@@ -24,11 +24,10 @@ from infometer.jobs.prepared import Prepared, prepare
 from infometer.jobs.result import ROWS_SHOWN, Result
 from infometer.jobs.suggest import Suggestion, suggestion_of
 from infometer.measures.checks import check_whole_number
-from infometer.options import Options
+from infometer.options import Options, unused
 from infometer.progress import tracked
 from infometer.render import clustering, export
 from infometer.render.view import View, counted
-from infometer.sources.files.raw import unused
 from infometer.sources.sessions import closing_sessions
 from infometer.sources.sums.rule import NO_CLUSTER
 from infometer.sources.table import Table

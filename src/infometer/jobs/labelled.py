@@ -9,8 +9,7 @@ import numpy as np
 import polars as pl
 
 from infometer.errors import InputError
-from infometer.options import as_list
-from infometer.sources.files.raw import unused
+from infometer.options import as_list, unused
 from infometer.sources.opening import is_path
 from infometer.sources.sparse import SparseStorage
 from infometer.sources.storage import ArrayStorage, PandasStorage, PolarsStorage, Storage

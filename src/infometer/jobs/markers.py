@@ -13,7 +13,7 @@ from infometer.jobs.notes import warning_of_codes
 from infometer.jobs.prepared import Prepared
 from infometer.jobs.rank import rank_columns
 from infometer.jobs.target import prepare_target
-from infometer.sources.files.raw import unused
+from infometer.options import unused
 from infometer.sources.storage import ColumnStorage
 from infometer.sources.table import Table
 from infometer.sources.values import Levels

@@ -11,13 +11,12 @@ import polars as pl
 from infometer.errors import InputError, unknown_name
 from infometer.limits import check_columns
 from infometer.measures.frames import is_pandas
-from infometer.options import Options, as_list, as_names
+from infometer.options import Options, as_list, as_names, unused
 from infometer.parallel import polars_threads, thread_count
 from infometer.sources import single_cell
 from infometer.sources.checks import check_distinct_names, check_total_weight, weights_not_numbers, weights_not_whole
 from infometer.sources.engines import in_engine
 from infometer.sources.files.options import ReadOptions
-from infometer.sources.files.raw import unused
 from infometer.sources.source import Request, Source
 from infometer.sources.sparse import SparseStorage, is_sparse
 from infometer.sources.storage import ArrayStorage, ColumnStorage, PandasStorage, PolarsStorage, Storage

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from infometer.compiled import inner, kernel
-from infometer.estimators.encoding import EXACT_IN_FLOAT64, KEY_RANGE
+from infometer.estimators.encoding import KEY_RANGE
+from infometer.limits import EXACT_IN_FLOAT64
 
 _FRACTIONS_EXAMINED = 1024
 _FULL = 10  # Values with this many significant digits were not rounded for print.

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from infometer.estimators.encoding import EXACT_IN_FLOAT64
+from infometer.limits import EXACT_IN_FLOAT64
 from infometer.sources.databases.connection import Session
 from infometer.sources.databases.dialects import Dialect
 from infometer.sources.databases.fields import Field

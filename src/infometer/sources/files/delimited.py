@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from infometer.estimators.encoding import EXACT_IN_FLOAT64
+from infometer.limits import EXACT_IN_FLOAT64
 from infometer.sources.files.body import POLARS_FAILURES, Body, rewritten, without_misfits
 from infometer.sources.files.content import CHUNK_BYTES, Content
 from infometer.sources.files.layout import Layout, find_layout

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from infometer.options import unused
+
 
 @dataclass(frozen=True)
 class RawTable:
@@ -33,10 +35,6 @@ class RawTable:
 def usable_name(name: str) -> str:
     """Polars takes a name such as "^a$" for a pattern, even on a lone column."""
     return name + "_" if name.startswith("^") and name.endswith("$") else name
-
-
-def unused(name: str, taken: Collection[str]) -> str:
-    return unused(name + "_", taken) if name in taken else name
 
 
 def scan_parquet(source: str | bytes) -> pl.LazyFrame:
